@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/slices.hpp"
+#include "executors/dma_lead_in.hpp"
 #include "executors/job_factories.hpp"
 #include "executors/stream_job.hpp"
 #include "memory/buffer_set.hpp"
@@ -22,7 +23,9 @@ class DmaJob final : public StreamJob {
     std::map<Executor, std::vector<std::pair<size_t, LanePlan>>> plans;
     for (const Work& work : assignment.works) {
       if (!copies_by_dma(work.executor) || work.executor.rank != context.rank) continue;
-      plans[row_of(work.executor)].emplace_back(work.transfer, plan_lane(work));
+      LanePlan plan = plan_lane(work);
+      if (plan.with_events) add_lead_in(plan, work, lead_in_for(assignment, context));
+      plans[row_of(work.executor)].emplace_back(work.transfer, std::move(plan));
     }
     for (auto& [row, lanes] : plans) {
       // An executor's time needs one clock that sees all of its copies.
@@ -43,6 +46,7 @@ class DmaJob final : public StreamJob {
       for (const Copy& copy : copies) {
         const Lane& lane = *copy.lane;
         if (lane.gated_steps == 0) continue;
+        if (lane.plan.lead_in) lane.plan.lead_in(*lane.stream);
         for (std::uint64_t step = 0; step < lane.plan.steps / passes; ++step)
           lane.plan.enqueue(*lane.stream, step);
         await_idle(*lane.stream, row.index, deadline_after(context().settings.run.timeout_s));
@@ -144,6 +148,16 @@ class DmaJob final : public StreamJob {
       };
     }
     return plan;
+  }
+
+  // By the work's own kind of call, which the runtime may route in its own way.
+  static void add_lead_in(LanePlan& plan, const Work& work, const std::optional<CopyRange>& lead_in) {
+    if (!lead_in) return;
+    if (work.executor.kind == ExecutorKind::BatchDma) {
+      plan.lead_in = [range = *lead_in](GpuStream& stream) { stream.copy_batch({&range, 1}); };
+    } else {
+      plan.lead_in = [range = *lead_in](GpuStream& stream) { stream.copy(range); };
+    }
   }
 
   std::map<Executor, std::vector<Copy>> copies_;

@@ -88,6 +88,7 @@ void StreamJob::arm(Deadline deadline) {
   for (Lane& lane : lanes_) {
     if (lane.gated_steps == 0) continue;
     if (!lane.plan.gates_itself) lane.stream->launch(gate_of(lane.plan.gpu));
+    if (lane.plan.lead_in) lane.plan.lead_in(*lane.stream);
     enqueue_steps(lane, 0, lane.gated_steps);
     if (__atomic_load_n(&gates_.at(lane.plan.gpu)->expired, __ATOMIC_ACQUIRE) != 0) break;
   }

@@ -21,6 +21,7 @@ struct LanePlan {
   StreamOptions options;
   std::uint64_t steps = 1;
   std::function<void(GpuStream&, std::uint64_t step)> enqueue;
+  std::function<void(GpuStream&)> lead_in;  // untimed, between the gate and the first event
   bool blocks_caller = false;  // enqueueing waits for the work, so it cannot be done behind a gate
   bool gates_itself = false;   // the kernel waits at gate_of(gpu), so that it is resident by then
   bool host_timed = false;     // a thread watches for its end

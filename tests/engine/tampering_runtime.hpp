@@ -9,11 +9,15 @@
 namespace xferbench {
 
 // Another runtime, except that each kernel call is first shown to `tamper`, which may change it.
+// `watch` is shown each copy.
 class TamperingRuntime final : public GpuRuntime {
  public:
   using Tamper = std::function<void(KernelCall&)>;
+  using Watch = std::function<void(const CopyRange&)>;
 
-  TamperingRuntime(GpuRuntime& honest, Tamper tamper) : honest_(honest), tamper_(std::move(tamper)) {}
+  TamperingRuntime(
+      GpuRuntime& honest, Tamper tamper, Watch watch = [](const CopyRange&) {})
+      : honest_(honest), tamper_(std::move(tamper)), watch_(std::move(watch)) {}
 
   [[nodiscard]] GpuVendor vendor() const override { return honest_.vendor(); }
   [[nodiscard]] std::string version() const override { return honest_.version(); }
@@ -31,7 +35,7 @@ class TamperingRuntime final : public GpuRuntime {
     return honest_.import_memory(gpu, handle);
   }
   std::unique_ptr<GpuStream> create_stream(int gpu, const StreamOptions& options) override {
-    return std::make_unique<Stream>(honest_.create_stream(gpu, options), tamper_);
+    return std::make_unique<Stream>(honest_.create_stream(gpu, options), tamper_, watch_);
   }
   std::unique_ptr<GpuEvent> create_event(int gpu) override { return honest_.create_event(gpu); }
   std::unique_ptr<HsaCopy> prepare_hsa_copy(int gpu, std::optional<int> engine,
@@ -42,8 +46,8 @@ class TamperingRuntime final : public GpuRuntime {
  private:
   class Stream final : public GpuStream {
    public:
-    Stream(std::unique_ptr<GpuStream> honest, const Tamper& tamper)
-        : honest_(std::move(honest)), tamper_(tamper) {}
+    Stream(std::unique_ptr<GpuStream> honest, const Tamper& tamper, const Watch& watch)
+        : honest_(std::move(honest)), tamper_(tamper), watch_(watch) {}
 
     void preload(const KernelCall& call) override { honest_->preload(call); }
     void launch(const KernelCall& call) override {
@@ -54,18 +58,26 @@ class TamperingRuntime final : public GpuRuntime {
     void launch_with_events(const KernelCall& call, GpuEvent* start, GpuEvent* stop) override {
       honest_->launch_with_events(call, start, stop);
     }
-    void copy(const CopyRange& range) override { honest_->copy(range); }
-    void copy_batch(std::span<const CopyRange> ranges) override { honest_->copy_batch(ranges); }
+    void copy(const CopyRange& range) override {
+      watch_(range);
+      honest_->copy(range);
+    }
+    void copy_batch(std::span<const CopyRange> ranges) override {
+      for (const CopyRange& range : ranges) watch_(range);
+      honest_->copy_batch(ranges);
+    }
     void record(GpuEvent& event) override { honest_->record(event); }
     [[nodiscard]] bool idle() override { return honest_->idle(); }
 
    private:
     std::unique_ptr<GpuStream> honest_;
     const Tamper& tamper_;
+    const Watch& watch_;
   };
 
   GpuRuntime& honest_;
   Tamper tamper_;
+  Watch watch_;
 };
 
 }  // namespace xferbench

@@ -1,0 +1,35 @@
+#include "executors/dma_lead_in.hpp"
+
+#include <cstddef>
+#include <cstdint>
+
+#include "core/units.hpp"
+#include "memory/buffer_set.hpp"
+#include "memory/gpu_desk.hpp"
+
+namespace xferbench {
+
+std::optional<CopyRange> lead_in_for(const Assignment& assignment, const JobContext& context) {
+  // CUDA does not give a much smaller copy from the host to a copy engine.
+  constexpr std::uint64_t kBytes = 64 * kKiB;
+  // Beside other work the lead-in could queue behind it, and that wait belongs in the figure.
+  const bool alone = assignment.works.size() == 1 && assignment.halves.empty() && assignment.probes.empty();
+  if (!alone || context.machine().vendor != GpuVendor::Nvidia) return std::nullopt;
+
+  const Work& work = assignment.works.front();
+  const Memory& from = context.buffers.at(work.sources.at(0).buffer).memory;
+  const Memory& to = context.buffers.at(work.destinations.at(0).buffer).memory;
+  const int gpu = work.executor.index;
+  const auto is_own = [&](const Memory& memory) { return is_gpu_memory(memory.kind) && memory.index == gpu; };
+  if (from.rank != context.rank || to.rank != context.rank) return std::nullopt;
+  // A copy within the GPU shows no such wait.
+  if (is_own(from) && is_own(to)) return std::nullopt;
+
+  const auto scratch_beside = [&](const Memory& memory) {
+    return is_gpu_memory(memory.kind) ? context.desks.at(memory.index).device_array<std::byte>(kBytes)
+                                      : context.desks.at(gpu).host_array<std::byte>(kBytes);
+  };
+  return CopyRange{scratch_beside(to), scratch_beside(from), kBytes};
+}
+
+}  // namespace xferbench
