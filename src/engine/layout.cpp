@@ -27,6 +27,17 @@ void keep_managed_memory_at_executors(Layout& layout) {
   }
 }
 
+void name_gpu_writers_of_host_memory(Layout& layout) {
+  for (const Work& work : layout.assignment.works) {
+    if (!runs_on_gpu(work.executor.kind)) continue;
+    for (const BufferRef& ref : work.destinations) {
+      BufferRequest& buffer = layout.buffers.at(ref.buffer);
+      if (!is_gpu_memory(buffer.memory.kind) && buffer.memory.kind != MemoryKind::Unpinned)
+        buffer.gpu_writer = work.executor.index;
+    }
+  }
+}
+
 void lay_out_transfer(Layout& layout, const Transfer& transfer, size_t index, bool with_rank) {
   const Route& route = transfer.route;
   const Pattern result = layout.book.result(transfer, index);
@@ -114,6 +125,7 @@ Layout lay_out(const TestSpec& test, const Settings& settings, const Cluster& cl
   }
   for (size_t i = 0; i < test.probes.size(); ++i) lay_out_probe(layout, test.probes[i], i);
   keep_managed_memory_at_executors(layout);
+  name_gpu_writers_of_host_memory(layout);
   share_across_ranks(layout.buffers, layout.assignment, cluster);
   return layout;
 }

@@ -3,6 +3,7 @@
 #include <compare>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "core/location.hpp"
 #include "gpu/gpu_runtime.hpp"
@@ -26,7 +27,8 @@ struct Buffer {
   std::byte* base = nullptr;      // where that guard begins
   // The runtime's allocation around all of it; null for memory that the GPU runtime did not make.
   const GpuAllocation* allocation = nullptr;
-  Site keeper;  // fills and checks it, and may hold it in a cache
+  Site keeper;                    // fills and checks it, and may hold it in a cache
+  std::optional<int> gpu_writer;  // of pinned host memory: the GPU whose transfer writes it
 
   [[nodiscard]] std::byte* data() const { return base + front_bytes; }
   [[nodiscard]] std::uint64_t extent() const { return front_bytes + bytes + kGuardBytes; }

@@ -11,6 +11,7 @@ std::set<std::string> BufferSet::allocate(BlockPool& pool, std::span<const Buffe
     if (request.memory.rank != rank_) continue;
     wanted.push_back({block_type_of(machine_, request.memory, request.sharing), buffers_.back().extent()});
     buffers_.back().keeper = request.keeper.value_or(wanted.back().type.site);
+    buffers_.back().gpu_writer = request.gpu_writer;
     if (request.sharing != Sharing::None) shared_.push_back(buffers_.size() - 1);
   }
 

@@ -21,6 +21,7 @@ struct BufferRequest {
   std::uint64_t bytes = 0;
   Sharing sharing = Sharing::None;
   std::optional<Site> keeper;  // if not the node or GPU that `memory` names
+  std::optional<int> gpu_writer;
 };
 
 // The buffers of one test, and their addresses as each executor of this rank sees them.

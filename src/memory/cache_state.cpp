@@ -26,9 +26,10 @@ void CacheState::prepare(bool just_poisoned) {
     if (cold) desks_.at(gpu).evict_cache(traffic.reads || !traffic.writes, traffic.writes);
   }
   for (const auto& [buffer, written] : host_buffers_) {
-    // Poison is stored the way that the mode wants it.
-    if (written && ((just_poisoned && kStreamingPassesCaches) || !cold)) continue;
     const Buffer& host = buffers_.at(buffer);
+    // CPUs store poison the way that the mode wants it. A GPU's stores may land in the cache.
+    const bool streamed = just_poisoned && kStreamingPassesCaches && !host.gpu_writer;
+    if (written && (streamed || !cold)) continue;
     for_ranges_on_node(machine_, host.keeper.index, host.bytes, [&](std::uint64_t begin, std::uint64_t end) {
       (cold ? flush_from_caches : load_into_caches)({host.data() + begin, host.data() + end});
     });

@@ -52,16 +52,24 @@ Pattern Inspector::pattern_for_gpu(Pattern pattern, int gpu) {
 
 void Inspector::fill(std::span<const PatternRegion> regions) {
   for (const PatternRegion& region : regions) {
-    const Site& keeper = keeper_of(region.start);
-    if (!keeper.on_gpu) continue;
-    const FillKernel kernel{buffers_.address(region.start), region.words,
-                            pattern_for_gpu(region.pattern, keeper.index)};
-    desks_.at(keeper.index).stream().launch(kernel);
+    if (const Site& keeper = keeper_of(region.start); keeper.on_gpu) launch_fill(keeper.index, region);
   }
   for (const PatternRegion& region : regions) {
     if (!keeper_of(region.start).on_gpu) fill_on_host(region);
   }
   desks_.finish();
+}
+
+void Inspector::fill_by_gpu_writers(std::span<const PatternRegion> regions) {
+  for (const PatternRegion& region : regions) {
+    if (const std::optional<int> gpu = buffers_.at(region.start.buffer).gpu_writer) launch_fill(*gpu, region);
+  }
+  desks_.finish();
+}
+
+void Inspector::launch_fill(int gpu, const PatternRegion& region) {
+  const FillKernel kernel{buffers_.address(region.start), region.words, pattern_for_gpu(region.pattern, gpu)};
+  desks_.at(gpu).stream().launch(kernel);
 }
 
 void Inspector::fill_on_host(const PatternRegion& region) {

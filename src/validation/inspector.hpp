@@ -30,6 +30,8 @@ class Inspector {
       : machine_(machine), settings_(settings), buffers_(buffers), desks_(desks) {}
 
   void fill(std::span<const PatternRegion> regions);
+  // Once more, and only those in host memory that a GPU's transfer writes, by that GPU.
+  void fill_by_gpu_writers(std::span<const PatternRegion> regions);
   std::vector<CheckTally> check(std::span<const PatternRegion> regions);
 
   void read(const BufferRef& start, std::span<std::uint32_t> words);
@@ -49,6 +51,7 @@ class Inspector {
   [[nodiscard]] bool checks_on_device(const PatternRegion& region) const;
   Pattern pattern_for_gpu(Pattern pattern, int gpu);
   CheckTally* launch_checks(int gpu, std::span<const PatternRegion> regions, std::span<const size_t> chosen);
+  void launch_fill(int gpu, const PatternRegion& region);
   void fill_on_host(const PatternRegion& region);
   CheckTally check_in_place(const PatternRegion& region);
   CheckTally check_a_copy(const PatternRegion& region);

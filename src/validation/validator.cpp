@@ -48,7 +48,12 @@ void Validator::fill_sources_and_guards() {
   inspector_.fill(regions);
 }
 
-void Validator::poison_destinations() { inspector_.fill(poison_); }
+// Some hosts slow a GPU's first write to a line that a CPU has touched, so the GPU has the last word. The
+// CPUs still go first: a link that loses writes could lose the poison too.
+void Validator::poison_destinations() {
+  inspector_.fill(poison_);
+  inspector_.fill_by_gpu_writers(poison_);
+}
 
 void Validator::clear_flags() {
   if (!flags_.empty()) inspector_.fill(flags_);

@@ -52,6 +52,24 @@ TEST_P(Iterations, TheCacheIsEvictedWithTheTestsOwnKindOfTrafficUnlessWarm) {
   EXPECT_THAT(launches_for("1 2 G0 G0 G0"), testing::Not(HasSubstr("evict")));
 }
 
+TEST_P(Iterations, AGpuRepeatsThePoisonOfTheHostMemoryThatItWrites) {
+  settings.run.warmups = 0;
+  settings.run.iterations = 1;
+  EXPECT_EQ(launches_for("1 2 N G0 C0"), " fill evict-r gate RUN");
+  EXPECT_EQ(launches_for("1 1 G0 D0 C0"), " fill check fill evict-r gate check");
+  EXPECT_EQ(launches_for("1 1 G0 D0 H0"), " fill check evict-r check");
+  EXPECT_EQ(launches_for("1 1 C0 C0 C0"), "");
+}
+
+TEST_P(Iterations, ALinkThatLosesPoisonAndDataAlikeFails) {
+  settings.run.inject = Fault::SkipAfterWarmup;
+  const auto drop_host_poison = [](KernelCall& call) {
+    if (std::holds_alternative<FillKernel>(call)) call = EmptyKernel{};
+  };
+  EXPECT_THAT(failures_of(run_tampered("1 2 N G0 C0", drop_host_poison)),
+              HasSubstr("iteration 1: never written"));
+}
+
 TEST_P(Iterations, ACheckThatNeverRunsFails) {
   settings.data.validate_source = false;
   const auto drop_checks = [](KernelCall& call) {
