@@ -7,8 +7,9 @@ Exits 1 if a row misses its target.
 
 import statistics
 import sys
+from dataclasses import replace
 
-from measuring import Row, cost, figure, report, run_line
+from measuring import Row, cost, figure, in_turns, report, run_line
 
 COPY = "1 0 G0->G0->G0"
 
@@ -25,8 +26,19 @@ def bandwidth_rows(xferbench: str) -> list[Row]:
         Row("byte_offset_4", figure(xferbench, "1G", COPY, "--byte-offset", "4"), plain, "GB/s", 0.90),
         Row("slowest_of_ten_to_fastest", min(copies), max(copies), "GB/s", 0.99),
         Row("checking_every_iteration", min(plain, checked_last), max(plain, checked_last), "GB/s", 0.98),
+        host_checking_row(xferbench),
         Row("copy_4K_against_limit", 1000 * statistics.mean(tiny["samples_ms"]), 4, "us", 1, True),
     ]
+
+
+def host_checking_row(xferbench: str) -> Row:
+    """Here CPUs poison and check the destination, which some hosts make the next copy pay for."""
+
+    def to_host(validation: str) -> float:
+        return figure(xferbench, "256M", "1 1 G0->D0->C0", "--always-validate", validation)
+
+    row = in_turns("checking_in_host_memory", "GB/s", lambda: to_host("1"), lambda: to_host("0"))
+    return replace(row, target=0.98)
 
 
 def cost_rows(xferbench: str, cuda_start: str) -> list[Row]:
