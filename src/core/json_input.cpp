@@ -49,6 +49,11 @@ JsonInput JsonInput::parse(std::string_view text, const std::string& file_name) 
   return read(stream, file_name, UINT64_MAX);
 }
 
+JsonInput JsonInput::parse_own(std::string_view text, const std::string& name) {
+  const auto document = std::make_shared<const Document>(Document{name, nlohmann::json::parse(text)});
+  return {document, document->root, ""};
+}
+
 JsonInput JsonInput::load(const std::filesystem::path& file, std::uint64_t max_bytes,
                           std::uint64_t free_memory) {
   const std::string name = file.string();

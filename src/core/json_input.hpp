@@ -22,6 +22,8 @@ class JsonInput {
 
   // Comments are allowed; a key that appears twice, or deep nesting, is not.
   static JsonInput parse(std::string_view text, const std::string& file_name);
+  // For text that this process has just written, which needs no bounds.
+  static JsonInput parse_own(std::string_view text, const std::string& name);
   // Refuses a file above `max_bytes`, and one whose tree would take over half of `free_memory`.
   static JsonInput load(const std::filesystem::path& file, std::uint64_t max_bytes,
                         std::uint64_t free_memory = UINT64_MAX);

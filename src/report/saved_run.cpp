@@ -213,10 +213,8 @@ SavedRun parse_saved_run(std::string_view text, const std::string& file_name) {
 }
 
 SavedTest parse_saved_test(std::string_view text, size_t number, bool measured) {
-  // Without a schema a long test would be taken for a file of another kind.
-  const std::string document = fmt::format(R"({{"schema": 1, "test": {}}})", text);
-  return read_test(JsonInput::parse(document, fmt::format("the results of test {}", number)).at("test"),
-                   number, measured);
+  return read_test(JsonInput::parse_own(text, fmt::format("the results of test {}", number)), number,
+                   measured);
 }
 
 SavedRun load_saved_run(const std::filesystem::path& file) {
