@@ -17,17 +17,17 @@ std::optional<CopyRange> lead_in_for(const Assignment& assignment, const JobCont
   if (!alone || context.machine().vendor != GpuVendor::Nvidia) return std::nullopt;
 
   const Work& work = assignment.works.front();
+  // Several destinations may each need another engine.
+  if (work.destinations.size() != 1) return std::nullopt;
   const Memory& from = context.buffers.at(work.sources.at(0).buffer).memory;
-  const Memory& to = context.buffers.at(work.destinations.at(0).buffer).memory;
-  const int gpu = work.executor.index;
-  const auto is_own = [&](const Memory& memory) { return is_gpu_memory(memory.kind) && memory.index == gpu; };
+  const Memory& to = context.buffers.at(work.destinations.front().buffer).memory;
   if (from.rank != context.rank || to.rank != context.rank) return std::nullopt;
-  // A copy within the GPU shows no such wait.
-  if (is_own(from) && is_own(to)) return std::nullopt;
+  // A copy within a GPU shows no such wait.
+  if (is_gpu_memory(from.kind) && is_gpu_memory(to.kind) && from.index == to.index) return std::nullopt;
 
   const auto scratch_beside = [&](const Memory& memory) {
     return is_gpu_memory(memory.kind) ? context.desks.at(memory.index).device_array<std::byte>(kBytes)
-                                      : context.desks.at(gpu).host_array<std::byte>(kBytes);
+                                      : context.desks.at(work.executor.index).host_array<std::byte>(kBytes);
   };
   return CopyRange{scratch_beside(to), scratch_beside(from), kBytes};
 }

@@ -38,19 +38,25 @@ def plain_row(xferbench: str, nvbandwidth: str, case: str, line: str) -> Row:
 
 
 def two_way_kernel_rows(xferbench: str, nvbandwidth: str) -> list[Row]:
-    """By default this kernel of nvbandwidth's moves each address 16 times running, so that the host's
-    caches serve it. xferbench moves each once, and is held against the same."""
+    """nvbandwidth's one kernel reads and writes host memory in lockstep, as C0->G0->C0 does. By default
+    it moves each address 16 times running, so that the host's caches serve it. xferbench moves each
+    once, and is held against the same."""
     case = "host_to_device_bidirectional_memcpy_sm"
 
-    def slower_direction() -> float:
+    def once() -> float:
+        return their_figure(nvbandwidth, case, "--loopCount", "1")
+
+    def slower_of_two() -> float:
         test = run_line(xferbench, SIZE, "2 0 (C0->G0->G0) (G0->G0->C0)")
         return float(min(transfer["gbps"] for transfer in test["transfers"]))
 
-    once = in_turns(
-        "both_sm", "GB/s", slower_direction, lambda: their_figure(nvbandwidth, case, "--loopCount", "1")
-    )
+    lockstep = in_turns("both_sm", "GB/s", lambda: figure(xferbench, SIZE, "1 0 C0->G0->C0"), once)
     repeating = statistics.median(their_figure(nvbandwidth, case) for _ in range(3))
-    return [once, replace(once, name="both_sm_against_16_repeats", reference=repeating, target=None)]
+    return [
+        lockstep,
+        replace(lockstep, name="both_sm_against_16_repeats", reference=repeating, target=None),
+        in_turns("both_sm_as_two_transfers", "GB/s", slower_of_two, once),
+    ]
 
 
 def latency_row(xferbench: str, nvbandwidth: str) -> Row:

@@ -18,27 +18,34 @@ namespace {
 
 class DmaTiming : public Running {
  protected:
-  // Those of the last iteration, from its first gate on.
-  std::vector<CopyRange> gated_copies(const std::string& line) {
-    std::mutex mutex;
+  struct Gated {
+    std::string steps;
     std::vector<CopyRange> copies;
+  };
+
+  // What the last iteration queues, from its first gate on.
+  Gated gated_in(const std::string& line) {
+    std::mutex mutex;
+    Gated queued;
     bool gated = false;
     const auto note_launch = [&](KernelCall& call) {
       const std::scoped_lock lock(mutex);
-      if (std::holds_alternative<GateKernel>(call) && !std::exchange(gated, true)) copies.clear();
+      if (std::holds_alternative<GateKernel>(call) && !std::exchange(gated, true)) queued = {};
       if (std::holds_alternative<FillKernel>(call) || std::holds_alternative<EvictKernel>(call))
         gated = false;
     };
-    const auto note_copy = [&](const CopyRange& range) {
+    const auto note_step = [&](const CopyRange* range) {
       const std::scoped_lock lock(mutex);
-      // Shorter ones fetch the results of checks.
-      if (gated && range.bytes >= 4 * kKiB) copies.push_back(range);
+      // Short copies fetch the results of checks.
+      if (!gated || (range != nullptr && range->bytes < 4 * kKiB)) return;
+      queued.steps += range == nullptr ? " event" : range->bytes == bytes ? " copy" : " lead-in";
+      if (range != nullptr) queued.copies.push_back(*range);
     };
-    TamperingRuntime watching(runtime(), note_launch, note_copy);
+    TamperingRuntime watching(runtime(), note_launch, note_step);
     SingleProcess process;
     const TestSpec test = planned_line(line, bytes, settings, cluster());
     EXPECT_EQ(failures_of(Engine(cluster(), process, &watching, hooks).run(test, settings)), "") << line;
-    return copies;
+    return queued;
   }
 
   [[nodiscard]] std::string dma_executors() const { return gpu().batch_copy ? "DB" : "D"; }
@@ -57,9 +64,8 @@ TEST_P(DmaTiming, ALoneCopyOnNvidiaIsLedInByOneThatLeavesItsBuffersAlone) {
   for (const std::string& route : routes) {
     for (const char executor : dma_executors()) {
       const std::string line = "1 1 " + fmt::format(fmt::runtime(route), executor);
-      const std::vector<CopyRange> copies = gated_copies(line);
-      ASSERT_EQ(copies.size(), on_amd() ? 1 : 2) << line;
-      EXPECT_EQ(copies.back().bytes, bytes) << line;
+      const auto [steps, copies] = gated_in(line);
+      ASSERT_EQ(steps, on_amd() ? " event copy event" : " lead-in event copy event") << line;
       if (on_amd()) continue;
       const CopyRange& lead_in = copies.front();
       EXPECT_FALSE(overlap(lead_in.source, lead_in.bytes, copies.back().source, bytes)) << line;
@@ -69,11 +75,13 @@ TEST_P(DmaTiming, ALoneCopyOnNvidiaIsLedInByOneThatLeavesItsBuffersAlone) {
 }
 
 TEST_P(DmaTiming, OtherCopiesAreTimedFromTheGate) {
-  EXPECT_EQ(gated_copies("2 1 (G0 D0 C0) (G0 D0 C0)").size(), 2);
-  EXPECT_EQ(gated_copies("2 1 (G0 D0 C0) (C0 C0 C0)").size(), 1);
-  EXPECT_EQ(gated_copies("1 1 G0 D0 G0").size(), 1);
+  EXPECT_EQ(gated_in("2 1 (G0 D0 C0) (G0 D0 C0)").steps, " event copy event event copy event");
+  EXPECT_EQ(gated_in("1 1 G0 D0 C0G0").steps, " event copy copy event");
+  for (const char* line :
+       {"1 1 G0 D0 G0", "2 1 (G0 D0 C0) (C0 C0 C0)", "2 1 (G0 D0 C0) (N G0 G0)+5(N G0 G0)"})
+    EXPECT_EQ(gated_in(line).steps, " event copy event") << line;
   settings.run.use_events = false;
-  EXPECT_EQ(gated_copies("1 1 G0 D0 C0").size(), 1);
+  EXPECT_EQ(gated_in("1 1 G0 D0 C0").steps, " copy");
 }
 
 // The clock must not start late: no iteration may beat the wire, however short it is.

@@ -9,14 +9,14 @@
 namespace xferbench {
 
 // Another runtime, except that each kernel call is first shown to `tamper`, which may change it.
-// `watch` is shown each copy.
+// `watch` is shown each copy, and null for each event.
 class TamperingRuntime final : public GpuRuntime {
  public:
   using Tamper = std::function<void(KernelCall&)>;
-  using Watch = std::function<void(const CopyRange&)>;
+  using Watch = std::function<void(const CopyRange*)>;
 
   TamperingRuntime(
-      GpuRuntime& honest, Tamper tamper, Watch watch = [](const CopyRange&) {})
+      GpuRuntime& honest, Tamper tamper, Watch watch = [](const CopyRange*) {})
       : honest_(honest), tamper_(std::move(tamper)), watch_(std::move(watch)) {}
 
   [[nodiscard]] GpuVendor vendor() const override { return honest_.vendor(); }
@@ -59,14 +59,17 @@ class TamperingRuntime final : public GpuRuntime {
       honest_->launch_with_events(call, start, stop);
     }
     void copy(const CopyRange& range) override {
-      watch_(range);
+      watch_(&range);
       honest_->copy(range);
     }
     void copy_batch(std::span<const CopyRange> ranges) override {
-      for (const CopyRange& range : ranges) watch_(range);
+      for (const CopyRange& range : ranges) watch_(&range);
       honest_->copy_batch(ranges);
     }
-    void record(GpuEvent& event) override { honest_->record(event); }
+    void record(GpuEvent& event) override {
+      watch_(nullptr);
+      honest_->record(event);
+    }
     [[nodiscard]] bool idle() override { return honest_->idle(); }
 
    private:
