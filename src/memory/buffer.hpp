@@ -28,7 +28,7 @@ struct Buffer {
   // The runtime's allocation around all of it; null for memory that the GPU runtime did not make.
   const GpuAllocation* allocation = nullptr;
   Site keeper;                    // fills and checks it, and may hold it in a cache
-  std::optional<int> gpu_writer;  // of pinned host memory: the GPU whose transfer writes it
+  std::optional<int> gpu_writer;  // of pinned host memory: the GPU whose copy engine writes it
 
   [[nodiscard]] std::byte* data() const { return base + front_bytes; }
   [[nodiscard]] std::uint64_t extent() const { return front_bytes + bytes + kGuardBytes; }

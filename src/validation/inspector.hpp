@@ -30,7 +30,7 @@ class Inspector {
       : machine_(machine), settings_(settings), buffers_(buffers), desks_(desks) {}
 
   void fill(std::span<const PatternRegion> regions);
-  // Once more, and only those in host memory that a GPU's transfer writes, by that GPU.
+  // Once more, and only those in host memory that a GPU's copy engine writes, by that GPU.
   void fill_by_gpu_writers(std::span<const PatternRegion> regions);
   std::vector<CheckTally> check(std::span<const PatternRegion> regions);
 

@@ -48,8 +48,8 @@ void Validator::fill_sources_and_guards() {
   inspector_.fill(regions);
 }
 
-// Some hosts slow a GPU's first write to a line that a CPU has touched, so the GPU has the last word. The
-// CPUs still go first: a link that loses writes could lose the poison too.
+// Some hosts slow a copy engine's first write to a line that a CPU has touched, so its GPU has the last
+// word. The CPUs still go first: a link that loses writes could lose the poison too.
 void Validator::poison_destinations() {
   inspector_.fill(poison_);
   inspector_.fill_by_gpu_writers(poison_);

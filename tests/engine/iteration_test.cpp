@@ -52,10 +52,10 @@ TEST_P(Iterations, TheCacheIsEvictedWithTheTestsOwnKindOfTrafficUnlessWarm) {
   EXPECT_THAT(launches_for("1 2 G0 G0 G0"), testing::Not(HasSubstr("evict")));
 }
 
-TEST_P(Iterations, AGpuRepeatsThePoisonOfTheHostMemoryThatItWrites) {
+TEST_P(Iterations, AGpuRepeatsThePoisonOfTheHostMemoryThatItsCopyEngineWrites) {
   settings.run.warmups = 0;
   settings.run.iterations = 1;
-  EXPECT_EQ(launches_for("1 2 N G0 C0"), " fill evict-r gate RUN");
+  EXPECT_EQ(launches_for("1 2 N G0 C0"), " evict-r gate RUN");
   EXPECT_EQ(launches_for("1 1 G0 D0 C0"), " fill check fill evict-r gate check");
   EXPECT_EQ(launches_for("1 1 G0 D0 H0"), " fill check evict-r check");
   EXPECT_EQ(launches_for("1 1 C0 C0 C0"), "");
@@ -63,10 +63,12 @@ TEST_P(Iterations, AGpuRepeatsThePoisonOfTheHostMemoryThatItWrites) {
 
 TEST_P(Iterations, ALinkThatLosesPoisonAndDataAlikeFails) {
   settings.run.inject = Fault::SkipAfterWarmup;
-  const auto drop_host_poison = [](KernelCall& call) {
-    if (std::holds_alternative<FillKernel>(call)) call = EmptyKernel{};
+  bool warmed_up = false;
+  const auto drop_host_poison = [&](KernelCall& call) {
+    warmed_up = warmed_up || std::holds_alternative<GateKernel>(call);
+    if (warmed_up && std::holds_alternative<FillKernel>(call)) call = EmptyKernel{};
   };
-  EXPECT_THAT(failures_of(run_tampered("1 2 N G0 C0", drop_host_poison)),
+  EXPECT_THAT(failures_of(run_tampered("1 1 G0 D0 C0", drop_host_poison)),
               HasSubstr("iteration 1: never written"));
 }
 
