@@ -60,6 +60,8 @@ bool runs_on_gpu(ExecutorKind kind) { return kind != ExecutorKind::Cpu && !runs_
 
 bool runs_as_kernel(ExecutorKind kind) { return kind == ExecutorKind::Gfx || kind == ExecutorKind::BulkCopy; }
 
+bool runs_as_dma(ExecutorKind kind) { return kind == ExecutorKind::Dma || kind == ExecutorKind::BatchDma; }
+
 std::string to_text(const Memory& memory, bool with_rank) {
   return fmt::format("{}{}{}", rank_prefix(memory.rank, with_rank), static_cast<char>(memory.kind),
                      memory.index);

@@ -59,6 +59,7 @@ bool is_gpu_memory(MemoryKind kind);     // G F U M
 bool indexed_by_gpu(MemoryKind kind);    // those and P
 bool runs_on_gpu(ExecutorKind kind);     // G D B T
 bool runs_as_kernel(ExecutorKind kind);  // G T
+bool runs_as_dma(ExecutorKind kind);     // D B
 bool runs_on_nic(ExecutorKind kind);     // I N
 
 // As the language spells them. Ranks are shown only in a run that has several.

@@ -29,7 +29,7 @@ void keep_managed_memory_at_executors(Layout& layout) {
 
 void name_gpu_writers_of_host_memory(Layout& layout) {
   for (const Work& work : layout.assignment.works) {
-    if (!runs_on_gpu(work.executor.kind) || runs_as_kernel(work.executor.kind)) continue;
+    if (!runs_as_dma(work.executor.kind)) continue;
     for (const BufferRef& ref : work.destinations) {
       BufferRequest& buffer = layout.buffers.at(ref.buffer);
       if (!is_gpu_memory(buffer.memory.kind) && buffer.memory.kind != MemoryKind::Unpinned)

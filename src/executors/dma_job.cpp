@@ -12,17 +12,13 @@
 namespace xferbench {
 namespace {
 
-bool copies_by_dma(const Executor& executor) {
-  return executor.kind == ExecutorKind::Dma || executor.kind == ExecutorKind::BatchDma;
-}
-
 // A stream for each transfer, timed by events where they can see the copies.
 class DmaJob final : public StreamJob {
  public:
   DmaJob(const Assignment& assignment, const JobContext& context) : StreamJob("a DMA copy", context) {
     std::map<Executor, std::vector<std::pair<size_t, LanePlan>>> plans;
     for (const Work& work : assignment.works) {
-      if (!copies_by_dma(work.executor) || work.executor.rank != context.rank) continue;
+      if (!runs_as_dma(work.executor.kind) || work.executor.rank != context.rank) continue;
       LanePlan plan = plan_lane(work);
       if (plan.with_events) add_lead_in(plan, work, lead_in_for(assignment, context));
       plans[row_of(work.executor)].emplace_back(work.transfer, std::move(plan));

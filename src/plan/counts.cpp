@@ -56,7 +56,7 @@ void complete_counts(TestSpec& test, const Cluster& cluster) {
   for (Transfer& transfer : test.transfers) {
     if (transfer.sub_executors != 0) continue;
     const ExecutorKind kind = transfer.route.executor.kind;
-    if (kind == ExecutorKind::Dma || kind == ExecutorKind::BatchDma) transfer.sub_executors = 1;
+    if (runs_as_dma(kind)) transfer.sub_executors = 1;
     if (runs_on_nic(kind))
       transfer.sub_executors = transfer.bytes < kLeastBytesPerShare ? 1 : kDefaultQueuePairs;
   }

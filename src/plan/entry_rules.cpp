@@ -77,7 +77,7 @@ void check_transfer_shape(const Route& route) {
     throw InputError("there is nothing to move; give it a source or a destination");
   }
   if (kind == ExecutorKind::Cpu || kind == ExecutorKind::Gfx) return;
-  const bool broadcasts = kind == ExecutorKind::Dma || kind == ExecutorKind::BatchDma;
+  const bool broadcasts = runs_as_dma(kind);
   if (route.sources.size() != 1 || route.destinations.empty() ||
       (!broadcasts && route.destinations.size() > 1)) {
     throw InputError(fmt::format("executor {} copies one source to {}; use G or C to sum, fill or read",
@@ -208,7 +208,7 @@ void check_transfer(const Transfer& transfer, const RuleContext& context) {
   if (kind == ExecutorKind::Dma && (route.executor.sub_index || context.settings.dma.use_hsa)) {
     check_hsa_copy(route);
     if (route.executor.sub_index) check_dma_engine(route, context.cluster);
-  } else if (kind == ExecutorKind::Dma || kind == ExecutorKind::BatchDma) {
+  } else if (runs_as_dma(kind)) {
     warn_of_other_copier(route, context);
   } else if (kind == ExecutorKind::Cpu && route.executor.sub_index) {
     context.warnings.add("a sub-index means nothing to executor C");

@@ -32,7 +32,7 @@ class RouteTracer {
   std::vector<Crossing> trace(const Route& route) && {
     if (runs_on_nic(route.executor.kind)) {
       trace_nic(route);
-    } else if (route.executor.kind == ExecutorKind::Dma || route.executor.kind == ExecutorKind::BatchDma) {
+    } else if (runs_as_dma(route.executor.kind)) {
       // A copy for each destination, on an engine that the driver picks at one of its ends.
       for (const Memory& to : route.destinations) {
         const RouteEnd source = touch(route.sources.at(0), route.executor);
