@@ -7,6 +7,7 @@
 #include "core/error.hpp"
 #include "executors/job_factories.hpp"
 #include "executors/kernel_shape.hpp"
+#include "executors/pcie_duplex.hpp"
 #include "executors/stream_job.hpp"
 #include "executors/transfer_task.hpp"
 #include "executors/unit_numbers.hpp"
@@ -138,15 +139,18 @@ class KernelJob final : public StreamJob {
   }
 
   [[nodiscard]] KernelShape shape_of(const Executor& row, std::span<const Work* const> works,
-                                     std::span<const TransferTask> tasks) const {
+                                     std::span<const TransferTask> tasks,
+                                     std::optional<std::uint64_t> window) const {
     const Machine& machine = context().machine();
     const GpuInfo& gpu = machine.gpus.at(row.index);
-    if (row.kind == ExecutorKind::BulkCopy) return bulk_shape(tasks, context().settings, gpu);
+    const Settings& settings = context().settings;
+    if (row.kind == ExecutorKind::BulkCopy) return bulk_shape(tasks, settings, gpu, window);
     const auto is_own = [&](const BufferRef& ref) { return is_own_memory(ref, row.index); };
     const bool local = std::all_of(works.begin(), works.end(), [&](const Work* work) {
       return std::ranges::all_of(work->sources, is_own) && std::ranges::all_of(work->destinations, is_own);
     });
-    return (local ? local_shape : vector_shape)(tasks, context().settings, machine.vendor, gpu);
+    return local ? local_shape(tasks, settings, machine.vendor, gpu)
+                 : vector_shape(tasks, settings, machine.vendor, gpu, window);
   }
 
   void add_launch(const Executor& row, std::span<const Work* const> works) {
@@ -161,6 +165,9 @@ class KernelJob final : public StreamJob {
       tasks.push_back(gpu_task(*work));
       launch.transfers.push_back(work->transfer);
     }
+    const PcieDuplex duplex(works, context());
+    const KernelShape shape = shape_of(row, works, tasks, duplex.relay_window());
+    duplex.limit_writers(tasks, shape);
     launch.seats =
         seat_order(tasks, bulk ? settings.bulk.block_order : settings.gfx.block_order, settings.data.seed);
     const bool names_xccs =
@@ -173,7 +180,7 @@ class KernelJob final : public StreamJob {
                      .passes = static_cast<std::uint32_t>(settings.run.subiterations),
                      .xcc_spread = static_cast<std::uint32_t>(names_xccs ? std::max(gpu.xccs, 1) : 1),
                      .patience_ticks = desk.ticks(settings.run.timeout_s),
-                     .shape = shape_of(row, works, tasks)};
+                     .shape = shape};
     if (settings.display.show_iterations) {
       launch.kernel.units = desk.device_array<std::uint32_t>(launch.seats.size());
       unit_numbers_.try_emplace(row.index, context(), row.index);

@@ -11,6 +11,8 @@
 namespace xferbench {
 namespace {
 
+constexpr std::uint64_t kLeastTileBytes = 4 * kKiB;
+
 std::uint64_t total_seats(std::span<const TransferTask> tasks) {
   std::uint64_t seats = 0;
   for (const TransferTask& task : tasks) seats += task.sub_executors;
@@ -22,16 +24,22 @@ bool one_way(std::span<const TransferTask> tasks) {
       tasks, [](const TransferTask& task) { return task.source_count == 0 || task.destination_count == 0; });
 }
 
+// The nearest power of two.
+std::uint64_t part_for_each_seat(std::uint64_t bytes, std::span<const TransferTask> tasks) {
+  return std::bit_floor(bytes / total_seats(tasks) * 3 / 2);
+}
+
 // Memory is fastest with about 32 KiB in flight for each compute unit. More spreads the accesses over
 // too many pages, except where they all go one way; but a unit by itself needs 64 KiB.
-std::uint64_t tuned_tile_bytes(std::span<const TransferTask> tasks, const GpuInfo& gpu) {
+std::uint64_t tuned_tile_bytes(std::span<const TransferTask> tasks, const GpuInfo& gpu,
+                               std::optional<std::uint64_t> window) {
   std::uint64_t largest_share = 0;
   for (const TransferTask& task : tasks) {
     largest_share = std::max(largest_share, 4 * task.words / task.sub_executors);
   }
-  const std::uint64_t in_flight = (one_way(tasks) ? 64 : 32) * kKiB * gpu.compute_units;
-  const std::uint64_t wanted = std::bit_floor(in_flight / total_seats(tasks) * 3 / 2);
-  return std::clamp(std::min(wanted, std::bit_floor(largest_share)), 4 * kKiB, 64 * kKiB);
+  const std::uint64_t in_flight = window.value_or((one_way(tasks) ? 64 : 32) * kKiB * gpu.compute_units);
+  const std::uint64_t wanted = part_for_each_seat(in_flight, tasks);
+  return std::clamp(std::min(wanted, std::bit_floor(largest_share)), kLeastTileBytes, 64 * kKiB);
 }
 
 std::uint32_t transferbench_unroll(const GpuInfo& gpu) {
@@ -49,7 +57,7 @@ Dealing dealing_for(const Settings& settings, bool tuned) {
 }  // namespace
 
 KernelShape vector_shape(std::span<const TransferTask> tasks, const Settings& settings, GpuVendor vendor,
-                         const GpuInfo& gpu) {
+                         const GpuInfo& gpu, std::optional<std::uint64_t> window) {
   const GfxSettings& gfx = settings.gfx;
   const bool tuned = vendor == GpuVendor::Nvidia;
   const bool only_copies = std::all_of(tasks.begin(), tasks.end(), [](const TransferTask& task) {
@@ -64,7 +72,7 @@ KernelShape vector_shape(std::span<const TransferTask> tasks, const Settings& se
                     .wave_seats = gfx.sub_executor_type != 0,
                     .copy_only = only_copies && gfx.kernel.value_or(tuned ? -1 : 0) != 0};
   if (tuned && !shape.wave_seats) {
-    const std::uint64_t accesses = tuned_tile_bytes(tasks, gpu) / 16;
+    const std::uint64_t accesses = tuned_tile_bytes(tasks, gpu, window) / 16;
     // One-way traffic goes through its rounds twice as fast, so few threads take many accesses each.
     const std::uint64_t threads = gfx.block_size.value_or(one_way(tasks) ? 256 : 512);
     const std::uint64_t longest = threads <= 256 ? 16 : gfx.block_size ? 8 : 4;
@@ -97,11 +105,13 @@ KernelShape local_shape(std::span<const TransferTask> tasks, const Settings& set
                                                                      : by_vectors;
 }
 
-KernelShape bulk_shape(std::span<const TransferTask> tasks, const Settings& settings, const GpuInfo& gpu) {
+KernelShape bulk_shape(std::span<const TransferTask> tasks, const Settings& settings, const GpuInfo& gpu,
+                       std::optional<std::uint64_t> window) {
   constexpr std::uint64_t kRingHeaderBytes = 256;
   const bool fills_gpu = 3 * total_seats(tasks) >= 2 * static_cast<std::uint64_t>(gpu.compute_units);
-  const std::uint64_t staging =
-      settings.bulk.staging_bytes.value_or((fills_gpu ? 64 : 192) * kKiB + kRingHeaderBytes);
+  std::uint64_t ring = (fills_gpu ? 64 : 192) * kKiB;
+  if (window) ring = std::clamp(part_for_each_seat(*window, tasks), kLeastTileBytes, ring);
+  const std::uint64_t staging = settings.bulk.staging_bytes.value_or(ring + kRingHeaderBytes);
   return {.block_size = static_cast<std::uint32_t>(settings.bulk.block_size.value_or(64)),
           .block_words = settings.data.block_bytes.value_or(kDefaultBlockBytes) / 4,
           .dealing = settings.data.block_bytes ? Dealing::Slices : Dealing::Tickets,

@@ -27,6 +27,7 @@ def bandwidth_rows(xferbench: str) -> list[Row]:
         Row("slowest_of_ten_to_fastest", min(copies), max(copies), "GB/s", 0.99),
         Row("checking_every_iteration", min(plain, checked_last), max(plain, checked_last), "GB/s", 0.98),
         host_checking_row(xferbench),
+        short_relay_row(xferbench),
         Row("copy_4K_against_limit", 1000 * statistics.mean(tiny["samples_ms"]), 4, "us", 1, True),
     ]
 
@@ -39,6 +40,16 @@ def host_checking_row(xferbench: str) -> Row:
 
     row = in_turns("checking_in_host_memory", "GB/s", lambda: to_host("1"), lambda: to_host("0"))
     return replace(row, target=0.98)
+
+
+def short_relay_row(xferbench: str) -> Row:
+    """The link runs one way only while the first bytes in flight arrive and the last leave."""
+
+    def relay(size: str) -> float:
+        return figure(xferbench, size, "1 132 C0->G0->C0")
+
+    row = in_turns("relay_of_16M_against_256M", "GB/s", lambda: relay("16M"), lambda: relay("256M"))
+    return replace(row, target=0.93)
 
 
 def cost_rows(xferbench: str, cuda_start: str) -> list[Row]:

@@ -63,6 +63,7 @@ void check_task(const TransferTask& task, const TransferKernel& call, const Emul
   launch.require(task.source_count <= most && task.destination_count <= most, "a task has too many operands");
   launch.require(call.shape.staging_bytes == 0 || (task.source_count == 1 && task.destination_count == 1),
                  "a bulk copy has one source and one destination");
+  launch.require(!task.reads_back || task.destination_count > 0, "a task has no destination to read back");
   launch.require(task.xcc < launch.gpu().xccs, "there is no such XCC");
   launch.require(task.xcc < 0 || call.xcc_spread == static_cast<std::uint32_t>(launch.gpu().xccs),
                  "a task names its XCC, but the grid does not spread over them all");

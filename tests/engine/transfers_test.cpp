@@ -9,6 +9,7 @@
 #include "core/units.hpp"
 #include "engine/layout.hpp"
 #include "tests/engine/running.hpp"
+#include "topology/pcie.hpp"
 
 namespace xferbench {
 namespace {
@@ -203,6 +204,19 @@ TEST_P(Transfers, ReportedTimeMatchesTheHostsClockAndStaysUnderThePeak) {
       EXPECT_GE(reported_ms, (passes > 1 ? 0.98 : 0.5) * median(result.wall_samples_ms)) << route;
       const int crossings = route.find('N') == std::string::npos ? 2 : 1;
       EXPECT_LT(crossings * gbps(bytes, reported_ms), gpu().memory_peak_gbps) << route;
+    }
+  }
+}
+
+TEST_P(Transfers, NoKernelBeatsPcieWhileUsingItBothWays) {
+  if (GetParam() != PlatformKind::Real) GTEST_SKIP() << "needs a real GPU to itself";
+  const double peak = pcie_gbps(gpu().pcie_generation, gpu().pcie_width);
+  if (!(peak > 0) || gpu().host_native_atomics) GTEST_SKIP() << "the host may not be behind PCIe";
+  for (const std::uint64_t size : {kMiB, 64 * kMiB}) {
+    bytes = size;
+    for (const char* line : {"1 32 C0 G0 C0", "2 32 (C0 G0 G0) (G0 G0 C0)"}) {
+      for (const auto& transfer : expect_pass(line).transfers)
+        EXPECT_LT(gbps(bytes, std::ranges::min(transfer.samples_ms)), peak) << line << " " << bytes;
     }
   }
 }

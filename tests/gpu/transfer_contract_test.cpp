@@ -148,6 +148,22 @@ TEST_P(TransferContract, OperandsInHostMemory) {
   EXPECT_TRUE(rig.works_with({.dealing = Dealing::Team, .streaming_loads = true, .streaming_stores = true}));
 }
 
+TEST_P(TransferContract, ReadingBackChangesNoData) {
+  Workbench bench(runtime(), 0);
+  TransferRig rig(bench,
+                  {{.words = 300'001, .sub_executors = 3, .offset = 1, .reads_back = true},
+                   {.sources = 0, .words = 200'000, .sub_executors = 2, .reads_back = true},
+                   {.words = 99, .reads_back = true}},
+                  bench, bench, MemoryKind::Pinned);
+  for (const std::uint32_t passes : {1, 3}) {
+    rig.call().passes = passes;
+    for (const Dealing dealing : kEveryDealing) {
+      for (const bool copy_only : {false, true})
+        EXPECT_TRUE(rig.works_with({.dealing = dealing, .copy_only = copy_only}));
+    }
+  }
+}
+
 TEST_P(TransferContract, OperandsOnOtherGpus) {
   const int last = gpu_count() - 1;
   const std::vector<GpuLink>& links = machine().gpus[0].links;

@@ -82,7 +82,8 @@ TransferRig::TransferRig(Workbench& bench, const std::vector<TaskSketch>& sketch
                       .sub_executors = sketch.sub_executors,
                       .fill_first = static_cast<std::uint32_t>(key),
                       .xcc = sketch.xcc,
-                      .leaves_gpu = &to != &bench || !is_gpu_memory(kind)};
+                      .leaves_gpu = &to != &bench || !is_gpu_memory(kind),
+                      .reads_back = sketch.reads_back};
     std::uint64_t checksum = 0;
     for (std::uint32_t i = 0; i < sketch.sources; ++i, next_source += stretch_for(sketch)) {
       const std::span data(&source_data[next_source + sketch.offset], sketch.words);

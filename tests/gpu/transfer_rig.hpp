@@ -16,6 +16,7 @@ struct TaskSketch {
   std::uint32_t offset = 0;  // words past an aligned address
   std::uint32_t skew = 0;    // further words, for destinations alone
   std::int32_t xcc = -1;
+  bool reads_back = false;
 };
 
 std::string describe(const KernelShape& shape);

@@ -53,6 +53,13 @@ class Mover {
     }
   }
 
+  // A load from across a link queues behind the stores that went before it. The word is kept only so
+  // that the thread has to wait for it.
+  __device__ __forceinline__ void read_back(std::uint64_t word) const {
+    [[maybe_unused]] __shared__ volatile std::uint32_t kept;
+    kept = load_flag(destination_ + word);
+  }
+
   [[nodiscard]] __device__ bool reads_only() const { return destinations_ == 0; }
   [[nodiscard]] __device__ std::uint64_t checksum() const { return checksum_; }
   __device__ void add_to_checksum(std::uint64_t more) { checksum_ += more; }

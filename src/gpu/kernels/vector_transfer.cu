@@ -143,6 +143,7 @@ __device__ __forceinline__ void serve_by_vectors(const TransferKernel& call, con
   if (part.idle) return;
   const Streaming streaming{call.shape.streaming_loads, call.shape.streaming_stores};
   const bool draws_tickets = part.draws_tickets;
+  const bool reads_back = task.reads_back && draws_tickets && crew.thread == 0;
   const std::uint64_t origin = part.cut.body_begin + part.round.offset;
   const std::uint64_t rounds = part.rounds;
   const std::uint64_t round_words = part.round.words;
@@ -159,7 +160,10 @@ __device__ __forceinline__ void serve_by_vectors(const TransferKernel& call, con
     if (part.has_leftovers) mover.add_to_checksum(move_leftovers<Width>(task, streaming, part));
 #pragma unroll 1
     while (current < rounds) {
-      mover.template move<Width, Unroll>(origin + current * round_words, step, [&] {
+      const std::uint64_t first = origin + current * round_words;
+      mover.template move<Width, Unroll>(first, step, [&] {
+        // A block's first tile has no stores to wait for.
+        if (reads_back && current >= round_step) mover.read_back(first);
         current = draws_tickets ? tickets.next() : current + round_step;
       });
     }
