@@ -113,7 +113,10 @@ std::optional<Excuse> executors_excuse(const Transfer& transfer, const ExpectedR
 std::optional<Excuse> excuse_for(const Transfer& transfer, const ExpectedRate& expected,
                                  const Cluster& cluster) {
   std::optional<Excuse> excuse = executors_excuse(transfer, expected, cluster);
-  if (gbps(transfer.bytes, kShortTransferMs) >= *expected.peak_gbps) return excuse;
+  const double short_above_gbps = gbps(transfer.bytes, kShortTransferMs);
+  if (short_above_gbps >= *expected.peak_gbps) return excuse;
+  // A slow executor makes a long transfer of one that would be short at the peak.
+  if (excuse && excuse->gbps > 0 && short_above_gbps >= excuse->gbps) return excuse;
   return Excuse{"too small to fill the link", excuse ? excuse->gbps : *expected.peak_gbps};
 }
 

@@ -137,6 +137,13 @@ TEST_F(Peaks, ALowShareIsBlamedOnTheLinkOnlyIfTheTestCouldFillIt) {
   EXPECT_EQ(verdict_at("1 132 G0->G0->G0", {200}).rating, Rating::Low);
 }
 
+TEST_F(Peaks, ASmallCopyOnFewBlocksNamesWhatHoldsItBack) {
+  EXPECT_EQ(describe(verdict_at("1 8 G0->G0->G0", {400}, 64 * kMiB)),
+            "unsaturated: more sub-executors may go faster");
+  EXPECT_EQ(describe(verdict_at("1 8 G0->G0->G0", {30}, 64 * kKiB)),
+            "unsaturated: too small to fill the link");
+}
+
 TEST_F(Peaks, AnImpossibleOrNoisyFigureIsNotToBeTrusted) {
   EXPECT_EQ(describe(verdict_at("C0->D0->G0", {70})), "not to be trusted: above the peak");
   EXPECT_EQ(verdict_at("(C0->D0->G0) (C0->D0->G0)", {54, 27}).rating, Rating::Normal);
