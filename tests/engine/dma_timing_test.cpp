@@ -24,7 +24,7 @@ class DmaTiming : public Running {
   };
 
   // What the last iteration queues, from its first gate on.
-  Gated gated_in(const std::string& line) {
+  Gated gated_in(const std::string& line, const std::vector<Probe>& probes = {}) {
     std::mutex mutex;
     Gated queued;
     bool gated = false;
@@ -43,7 +43,8 @@ class DmaTiming : public Running {
     };
     TamperingRuntime watching(runtime(), note_launch, note_step);
     SingleProcess process;
-    const TestSpec test = planned_line(line, bytes, settings, cluster());
+    TestSpec test = planned_line(line, bytes, settings, cluster());
+    test.probes = probes;
     EXPECT_EQ(failures_of(Engine(cluster(), process, &watching, hooks).run(test, settings)), "") << line;
     return queued;
   }
@@ -80,6 +81,8 @@ TEST_P(DmaTiming, OtherCopiesAreTimedFromTheGate) {
   for (const char* line :
        {"1 1 G0 D0 G0", "2 1 (G0 D0 C0) (C0 C0 C0)", "2 1 (G0 D0 C0) (N G0 G0)+5(N G0 G0)"})
     EXPECT_EQ(gated_in(line).steps, " event copy event") << line;
+  const PointerChase chase{.executor = {.kind = ExecutorKind::Cpu}, .bytes = 64 * kKiB, .loads = 1000};
+  EXPECT_EQ(gated_in("1 1 G0 D0 C0", {chase}).steps, " event copy event");
   settings.run.use_events = false;
   EXPECT_EQ(gated_in("1 1 G0 D0 C0").steps, " copy");
 }

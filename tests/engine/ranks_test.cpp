@@ -1,5 +1,9 @@
+#include <atomic>
+
 #include "core/error.hpp"
+#include "core/units.hpp"
 #include "tests/engine/running.hpp"
+#include "tests/engine/tampering_runtime.hpp"
 #include "tests/support/machines.hpp"
 #include "tests/support/thread_ranks.hpp"
 
@@ -19,7 +23,8 @@ class TwoRanks : public testing::Test {
       if (communicator.rank() == 1 && second_gpu_is_full)
         real.gpus[0].free_bytes = real.gpus[0].total_bytes = 4096;
       const std::unique_ptr<GpuRuntime> runtime = make_emulated_runtime(real);
-      results[communicator.rank()] = Engine(cluster, communicator, runtime.get()).run(test, settings);
+      TamperingRuntime watching(*runtime, [](KernelCall&) {}, watch);
+      results[communicator.rank()] = Engine(cluster, communicator, &watching).run(test, settings);
     });
     return results;
   }
@@ -27,6 +32,7 @@ class TwoRanks : public testing::Test {
   Cluster cluster = make_cluster(emulated_platform(one_nvidia_gpu_machine()).cluster[0], 2, "pod");
   Settings settings = brief_settings();
   bool second_gpu_is_full = false;
+  TamperingRuntime::Watch watch = [](const CopyRange*) {};
 };
 
 TEST_F(TwoRanks, CopyIntoAndReadFromEachOthersGpusAndAgreeOnTheResult) {
@@ -39,6 +45,16 @@ TEST_F(TwoRanks, CopyIntoAndReadFromEachOthersGpusAndAgreeOnTheResult) {
   }
   EXPECT_EQ(results[0].pingpongs[0].samples_ms, results[1].pingpongs.at(0).samples_ms);
   EXPECT_EQ(results[0].test, results[1].test);
+}
+
+TEST_F(TwoRanks, ACopyWithAnotherRanksMemoryHasNoLeadIn) {
+  std::atomic<int> lead_ins = 0;
+  watch = [&](const CopyRange* range) { lead_ins += range != nullptr && range->bytes == 64 * kKiB ? 1 : 0; };
+  for (const char* line : {"1 1 R1G0 R0D0 R0C0", "1 1 R0C0 R0D0 R1G0"})
+    EXPECT_EQ(failures_of(run(line)[0]), "");
+  EXPECT_EQ(lead_ins, 0);
+  EXPECT_EQ(failures_of(run("1 1 R0G0 R0D0 R0C0")[0]), "");
+  EXPECT_GE(lead_ins, settings.run.warmups + settings.run.iterations);
 }
 
 TEST_F(TwoRanks, TheOwnerOfADestinationFindsTheFaultAndAllReportIt) {
