@@ -35,7 +35,7 @@ std::optional<std::uint64_t> PcieDuplex::relay_window() const {
 }
 
 void PcieDuplex::limit_writers(std::span<TransferTask> tasks, const KernelShape& shape) const {
-  if (shape.dealing != Dealing::Tickets || shape.staging_bytes != 0) return;
+  if (!shape.copy_only || shape.dealing != Dealing::Tickets || shape.staging_bytes != 0) return;
   std::uint64_t reading_blocks = 0;
   std::uint64_t writing_blocks = 0;
   for (size_t i = 0; i < tasks.size(); ++i) {
@@ -47,8 +47,8 @@ void PcieDuplex::limit_writers(std::span<TransferTask> tasks, const KernelShape&
   const std::uint64_t tile_bytes = std::uint64_t{4} * shape.word_size * shape.unroll * shape.block_size;
   for (size_t i = 0; i < tasks.size(); ++i) {
     TransferTask& task = tasks[i];
-    task.reads_back = uses_[i].writes && !uses_[i].reads && task.destination_count == 1 &&
-                      task.sub_executors * tile_bytes >= kLinkWindowBytes;
+    task.reads_back =
+        uses_[i].writes && !uses_[i].reads && task.sub_executors * tile_bytes >= kLinkWindowBytes;
   }
 }
 

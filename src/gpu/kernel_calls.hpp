@@ -64,7 +64,7 @@ struct TransferTask {
   std::uint32_t fill_first = 0;
   std::int32_t xcc = -1;    // run only on this XCC
   bool leaves_gpu = false;  // a destination is not this GPU's own memory
-  bool reads_back = false;  // a block that draws tiles has only one tile's stores in flight
+  bool reads_back = false;  // a copy kernel's block that draws tiles has one tile's stores in flight
 };
 
 // The launcher resets these to their defaults before each launch.

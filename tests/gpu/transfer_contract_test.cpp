@@ -157,10 +157,8 @@ TEST_P(TransferContract, ReadingBackChangesNoData) {
                   bench, bench, MemoryKind::Pinned);
   for (const std::uint32_t passes : {1, 3}) {
     rig.call().passes = passes;
-    for (const Dealing dealing : kEveryDealing) {
-      for (const bool copy_only : {false, true})
-        EXPECT_TRUE(rig.works_with({.dealing = dealing, .copy_only = copy_only}));
-    }
+    for (const Dealing dealing : kEveryDealing)
+      EXPECT_TRUE(rig.works_with({.dealing = dealing, .copy_only = true}));
   }
 }
 

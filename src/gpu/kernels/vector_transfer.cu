@@ -143,7 +143,7 @@ __device__ __forceinline__ void serve_by_vectors(const TransferKernel& call, con
   if (part.idle) return;
   const Streaming streaming{call.shape.streaming_loads, call.shape.streaming_stores};
   const bool draws_tickets = part.draws_tickets;
-  const bool reads_back = task.reads_back && draws_tickets && crew.thread == 0;
+  const bool reads_back = CopyOnly && task.reads_back && draws_tickets && crew.thread == 0;
   const std::uint64_t origin = part.cut.body_begin + part.round.offset;
   const std::uint64_t rounds = part.rounds;
   const std::uint64_t round_words = part.round.words;
