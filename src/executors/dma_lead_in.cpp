@@ -22,8 +22,6 @@ std::optional<CopyRange> lead_in_for(const Assignment& assignment, const JobCont
   const Memory& from = context.buffers.at(work.sources.at(0).buffer).memory;
   const Memory& to = context.buffers.at(work.destinations.front().buffer).memory;
   if (from.rank != context.rank || to.rank != context.rank) return std::nullopt;
-  // A copy within a GPU shows no such wait.
-  if (is_gpu_memory(from.kind) && is_gpu_memory(to.kind) && from.index == to.index) return std::nullopt;
 
   const auto scratch_beside = [&](const Memory& memory) {
     return is_gpu_memory(memory.kind) ? context.desks.at(memory.index).device_array<std::byte>(kBytes)

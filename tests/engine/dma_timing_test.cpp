@@ -60,7 +60,7 @@ bool overlap(const void* first, std::uint64_t first_bytes, const void* second, s
 }
 
 TEST_P(DmaTiming, ALoneCopyOnNvidiaIsLedInByOneThatLeavesItsBuffersAlone) {
-  std::vector<std::string> routes = {"G0 {}0 C0", "C0 {}0 G0"};
+  std::vector<std::string> routes = {"G0 {}0 C0", "C0 {}0 G0", "G0 {}0 G0"};
   if (gpu_count() > 1) routes.emplace_back("G0 {}0 G1");
   for (const std::string& route : routes) {
     for (const char executor : dma_executors()) {
@@ -78,8 +78,7 @@ TEST_P(DmaTiming, ALoneCopyOnNvidiaIsLedInByOneThatLeavesItsBuffersAlone) {
 TEST_P(DmaTiming, OtherCopiesAreTimedFromTheGate) {
   EXPECT_EQ(gated_in("2 1 (G0 D0 C0) (G0 D0 C0)").steps, " event copy event event copy event");
   EXPECT_EQ(gated_in("1 1 G0 D0 C0G0").steps, " event copy copy event");
-  for (const char* line :
-       {"1 1 G0 D0 G0", "2 1 (G0 D0 C0) (C0 C0 C0)", "2 1 (G0 D0 C0) (N G0 G0)+5(N G0 G0)"})
+  for (const char* line : {"2 1 (G0 D0 C0) (C0 C0 C0)", "2 1 (G0 D0 C0) (N G0 G0)+5(N G0 G0)"})
     EXPECT_EQ(gated_in(line).steps, " event copy event") << line;
   const PointerChase chase{.executor = {.kind = ExecutorKind::Cpu}, .bytes = 64 * kKiB, .loads = 1000};
   EXPECT_EQ(gated_in("1 1 G0 D0 C0", {chase}).steps, " event copy event");
