@@ -40,7 +40,8 @@ def plain_row(xferbench: str, nvbandwidth: str, case: str, line: str) -> Row:
 def two_way_kernel_rows(xferbench: str, nvbandwidth: str) -> list[Row]:
     """nvbandwidth's one kernel reads and writes host memory in lockstep, as C0->G0->C0 does. By default
     it moves each address 16 times running, so that the host's caches serve it. xferbench moves each
-    once, and is held against the same."""
+    once, and is held against the same. nvbandwidth has no case of two independent kernels, the slower
+    of which can equal lockstep only in a tie, so that row is only shown."""
     case = "host_to_device_bidirectional_memcpy_sm"
 
     def once() -> float:
@@ -55,7 +56,7 @@ def two_way_kernel_rows(xferbench: str, nvbandwidth: str) -> list[Row]:
     return [
         lockstep,
         replace(lockstep, name="both_sm_against_16_repeats", reference=repeating, target=None),
-        in_turns("both_sm_as_two_transfers", "GB/s", slower_of_two, once),
+        replace(in_turns("both_sm_as_two_transfers", "GB/s", slower_of_two, once), target=None),
     ]
 
 
