@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/error.hpp"
 #include "core/probe_host.hpp"
 #include "core/units.hpp"
 #include "executors/probe_runner.hpp"
@@ -67,6 +68,17 @@ class ChaseRunner final : public ProbeRunner {
     desk.finish();
   }
 
+  // A kernel that followed a wrong address would take the GPU from all later tests.
+  void check_links_by(int gpu) {
+    GpuDesk& desk = setup_.context.desks.at(gpu);
+    auto* damaged = desk.host_array<std::uint32_t>(1);
+    desk.stream().launch(
+        LinkKernel{setup_.context.buffers.address_for_gpu({*setup_.buffer}, gpu), cycle_, damaged});
+    desk.finish();
+    if (*damaged != 0)
+      throw RunError(fmt::format("GPU {} wrote the links of a pointer chase, and read other ones back", gpu));
+  }
+
   void follow_on_host(std::span<const std::uint32_t> words, std::uint64_t loads) {
     constexpr std::uint64_t kLoadsBetweenLooks = 1 << 16;
     for (std::uint64_t done = 0; done < loads && !setup_.stage.cancelled(); done += kLoadsBetweenLooks) {
@@ -96,10 +108,10 @@ class ChaseRunner final : public ProbeRunner {
     const int gpu = probe_.executor.index;
     GpuDesk& desk = setup_.context.desks.at(gpu);
     write_links_by(gpu);
+    check_links_by(gpu);
     trail_ = desk.host_array<ChaseTrail>(1);
     ticks_ = desk.host_array<std::uint64_t>(1);
     ChaseKernel kernel{.words = setup_.context.buffers.address_for_gpu({*setup_.buffer}, gpu),
-                       .last_word = static_cast<std::uint32_t>(probe_.bytes / 4 - 1),
                        .loads = probe_.loads,
                        .patience_ticks = desk.ticks(setup_.context.settings.run.timeout_s),
                        .trail = trail_,

@@ -178,16 +178,18 @@ struct AtomicsKernel {
   TaskOutcome* outcome = nullptr;
 };
 
-// Writes every link of the cycle.
+// Writes every link of the cycle. With `damaged` it only reads their addresses, and sets that to 1 if one
+// is wrong.
 struct LinkKernel {
   std::uint32_t* words = nullptr;
   ChaseCycle cycle;
+  std::uint32_t* damaged = nullptr;
 };
 
-// One thread follows `lead_in` links from word `start`, and then times `loads` more.
+// One thread follows `lead_in` links from word `start`, and then times `loads` more. A wrong address
+// leads anywhere, so the links must have been checked.
 struct ChaseKernel {
   const std::uint32_t* words = nullptr;
-  std::uint32_t last_word = 0;  // a damaged link leads no further than this
   std::uint32_t start = 0;
   std::uint64_t lead_in = 0;
   std::uint64_t loads = 0;

@@ -1,10 +1,20 @@
 #include <algorithm>
 #include <atomic>
+#include <cstring>
 
 #include "core/probe_host.hpp"
 #include "tests/doubles/emulated_kernels.hpp"
 
 namespace xferbench {
+namespace {
+
+const std::uint32_t* address_in(const std::uint32_t* link) {
+  const std::uint32_t* address = nullptr;
+  std::memcpy(static_cast<void*>(&address), link, sizeof address);
+  return address;
+}
+
+}  // namespace
 
 // All rounds are added in one step, which gives the same total in a fraction of the time.
 void emulate(const AtomicsKernel& call, EmulatedLaunch& launch) {
@@ -30,17 +40,36 @@ void emulate(const AtomicsKernel& call, EmulatedLaunch& launch) {
 
 void emulate(const LinkKernel& call, EmulatedLaunch& launch) {
   const auto words = launch.reach(call.words, std::uint64_t{call.cycle.lines} * kChaseLineBytes / 4);
-  launch.run_blocks(1, [&](std::uint32_t) { write_links(call.cycle, words); });
+  launch.run_blocks(1, [&](std::uint32_t) {
+    if (call.damaged == nullptr) write_links(call.cycle, words);
+    for (std::uint32_t step = 0; step < call.cycle.lines; ++step) {
+      std::uint32_t* link = &words[call.cycle.word_at(step) + kChaseAddressWord];
+      const std::uint32_t* next = call.words + call.cycle.word_at(step + 1) + kChaseAddressWord;
+      if (call.damaged == nullptr) {
+        std::memcpy(link, static_cast<const void*>(&next), sizeof next);
+      } else if (address_in(link) != next) {
+        launch.reach(call.damaged).front() = 1;
+      }
+    }
+  });
   launch.spend_time_on({.gpu = launch.gpu_index});
 }
 
 void emulate(const ChaseKernel& call, EmulatedLaunch& launch) {
-  const auto words = launch.reach(call.words, std::uint64_t{call.last_word} + 1);
+  const std::uint32_t* origin = call.words + kChaseAddressWord;
   ChaseTrail trail{.word = call.start};
-  launch.run_blocks(1, [&](std::uint32_t) { follow_links(words, call.lead_in + call.loads, trail); });
+  std::uint64_t farthest_word = 0;
+  launch.run_blocks(1, [&](std::uint32_t) {
+    for (; trail.loads < call.lead_in + call.loads; ++trail.loads) {
+      trail.word =
+          static_cast<std::uint32_t>(address_in(launch.reach(origin + trail.word, 2).data()) - origin);
+      trail.sum += trail.word;
+      farthest_word = std::max<std::uint64_t>(farthest_word, trail.word);
+    }
+  });
 
   const int end = launch.end_of(call.words);
-  const bool cached = end == launch.gpu_index && words.size_bytes() <= launch.gpu().cache_bytes;
+  const bool cached = end == launch.gpu_index && 4 * farthest_word < launch.gpu().cache_bytes;
   const double seconds = LinkModel::latency_s(launch.gpu_index, end) * (cached ? 0.5 : 1) * launch.noise *
                          static_cast<double>(call.loads);
   launch.reach(call.trail).front() = trail;

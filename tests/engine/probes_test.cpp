@@ -112,9 +112,22 @@ TEST_P(Probes, AShortOrMisledChaseIsCaught) {
   // A whole cycle less ends in the right place.
   expect_caught<ChaseKernel>(chase, [](ChaseKernel& kernel) { kernel.loads -= 16; }, "should be 80 loads");
   const auto other_cycle = [](LinkKernel& kernel) { kernel.cycle.key = ~kernel.cycle.key; };
-  expect_caught<LinkKernel>(PointerChase{gpu, device, 1 << 16, 100}, other_cycle, "should be", 1);
+  const TestResult misled = run({PointerChase{gpu, device, 1 << 16, 100}}, [&](KernelCall& call) {
+    if (auto* kernel = std::get_if<LinkKernel>(&call)) other_cycle(*kernel);
+  });
+  ASSERT_FALSE(misled.passed());
+  EXPECT_THAT(misled.failures.front().message, testing::HasSubstr("should be"));
   if (machine().gpus[0].large_bar)
     expect_caught<LinkKernel>(PointerChase{cpu, device, 1 << 16, 100}, other_cycle, "should be", 1);
+}
+
+TEST_P(Probes, NoKernelFollowsLinksThatDidNotArrive) {
+  for (const Memory& memory : {device, host}) {
+    const PointerChase chase{gpu, memory, 1 << 16, 100};
+    expect_caught<LinkKernel>(
+        chase, [](LinkKernel& kernel) { kernel.cycle.lines /= 2; }, "read other ones back", 1);
+    expect_pass({chase});
+  }
 }
 
 TEST_P(Probes, NoKernelDrawsManagedPagesAwayFromACpu) {

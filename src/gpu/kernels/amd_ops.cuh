@@ -33,6 +33,10 @@ __device__ inline void store_words(std::uint32_t* address, const Words<Count>& w
   }
 }
 
+__device__ inline std::uint64_t load_link(std::uint64_t address) {
+  return *(const XFERBENCH_GLOBAL std::uint64_t*)address;
+}
+
 __device__ inline std::uint32_t load_flag(const std::uint32_t* flag) {
   return __hip_atomic_load((const XFERBENCH_GLOBAL std::uint32_t*)flag, __ATOMIC_RELAXED,
                            __HIP_MEMORY_SCOPE_SYSTEM);

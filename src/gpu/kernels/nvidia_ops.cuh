@@ -37,6 +37,13 @@ __device__ inline void store_words(std::uint32_t* address, const Words<Count>& w
   }
 }
 
+// Through all caches.
+__device__ inline std::uint64_t load_link(std::uint64_t address) {
+  std::uint64_t next = 0;
+  asm volatile("ld.global.u64 %0, [%1];" : "=l"(next) : "l"(address));
+  return next;
+}
+
 __device__ inline std::uint32_t load_flag(const std::uint32_t* flag) {
   std::uint32_t value = 0;
   asm volatile("ld.relaxed.sys.global.u32 %0, [%1];" : "=r"(value) : "l"(flag) : "memory");

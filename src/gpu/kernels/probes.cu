@@ -39,20 +39,40 @@ __global__ void __launch_bounds__(kAtomicSlots) atomics_kernel(AtomicsKernel cal
 
 constexpr unsigned kLinkThreads = 256;
 
-__global__ void link_kernel(LinkKernel call) {
-  const std::uint64_t step = std::uint64_t{blockIdx.x} * kLinkThreads + threadIdx.x;
-  if (step < call.cycle.lines) call.words[call.cycle.word_at(step)] = call.cycle.word_at(step + 1);
+__device__ inline std::uint64_t link_address(const std::uint32_t* words, std::uint32_t word) {
+  return reinterpret_cast<std::uint64_t>(words + word + kChaseAddressWord);
 }
 
-__device__ inline void follow(const ChaseKernel& call, std::uint64_t loads, std::uint64_t deadline,
-                              ChaseTrail& trail) {
+__global__ void link_kernel(LinkKernel call) {
+  const std::uint64_t step = std::uint64_t{blockIdx.x} * kLinkThreads + threadIdx.x;
+  if (step >= call.cycle.lines) return;
+  std::uint32_t* line = call.words + call.cycle.word_at(step);
+  auto* address = reinterpret_cast<std::uint64_t*>(line + kChaseAddressWord);
+  const std::uint32_t next = call.cycle.word_at(step + 1);
+  if (call.damaged == nullptr) {
+    *line = next;
+    *address = link_address(call.words, next);
+  } else if (*address != link_address(call.words, next)) {
+    *call.damaged = 1;
+  }
+}
+
+// A ChaseTrail in addresses, so that no instruction stands between one load and the next.
+struct AddressTrail {
+  std::uint64_t address = 0;
+  std::uint64_t sum = 0;  // of those loaded from, so that adding overlaps the load
+  std::uint64_t loads = 0;
+};
+
+__device__ inline void follow(std::uint64_t loads, std::uint64_t deadline, AddressTrail& trail) {
   constexpr std::uint64_t kLoadsBetweenLooks = 4096;
   while (loads > 0 && clock_ticks() < deadline) {
     const auto stretch = static_cast<std::uint32_t>(loads < kLoadsBetweenLooks ? loads : kLoadsBetweenLooks);
 #pragma unroll 8
     for (std::uint32_t i = 0; i < stretch; ++i) {
-      trail.word = call.words[trail.word < call.last_word ? trail.word : call.last_word];
-      trail.sum += trail.word;
+      const std::uint64_t next = load_link(trail.address);
+      trail.sum += trail.address;
+      trail.address = next;
     }
     trail.loads += stretch;
     loads -= stretch;
@@ -60,22 +80,26 @@ __device__ inline void follow(const ChaseKernel& call, std::uint64_t loads, std:
 }
 
 // A clock reading does not wait for a load, but a store of the loaded value does.
-__device__ inline std::uint64_t clock_after(const ChaseTrail& trail) {
-  [[maybe_unused]] __shared__ std::uint32_t sink;
-  *static_cast<volatile std::uint32_t*>(&sink) = trail.word;
+__device__ inline std::uint64_t clock_after(const AddressTrail& trail) {
+  [[maybe_unused]] __shared__ std::uint64_t sink;
+  *static_cast<volatile std::uint64_t*>(&sink) = trail.address;
   compiler_barrier();
   return clock_ticks();
 }
 
 __global__ void chase_kernel(ChaseKernel call) {
   // The thread's number, 0, keeps AMD's compiler from using the scalar cache.
-  ChaseTrail trail{0, 0, call.start + threadIdx.x};
+  const std::uint64_t start = link_address(call.words, call.start + threadIdx.x);
+  AddressTrail trail{start};
   const std::uint64_t deadline = clock_ticks() + call.patience_ticks;
-  follow(call, call.lead_in, deadline, trail);
+  follow(call.lead_in, deadline, trail);
   const std::uint64_t began = clock_after(trail);
-  follow(call, call.loads, deadline, trail);
+  follow(call.loads, deadline, trail);
   *call.ticks = clock_after(trail) - began;
-  *call.trail = trail;
+  const std::uint64_t origin = link_address(call.words, 0);
+  const std::uint64_t sum_loaded = trail.sum - start + trail.address;
+  *call.trail = {trail.loads, (sum_loaded - trail.loads * origin) / 4,
+                 static_cast<std::uint32_t>((trail.address - origin) / 4)};
 }
 
 __global__ void empty_kernel(EmptyKernel /*call*/) {}
