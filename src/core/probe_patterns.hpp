@@ -72,11 +72,15 @@ XFERBENCH_ANYWHERE std::uint32_t float_element_sum(AtomicType type, std::uint32_
 }
 
 // The pointer chase. The first word of each line holds the word index of the next line. A GPU would spend
-// 7 ns on bounding and scaling an index, so for kernels the line also holds the next one's address.
+// 8 ns on bounding and scaling an index, so for kernels the line also holds the next one's address.
 
 inline constexpr std::uint32_t kChaseLineBytes = 128;  // a GPU's line, and the pair that a CPU fetches
-inline constexpr std::uint32_t kChaseAddressWord = 2;  // where in a line that address is, and points
 inline constexpr std::uint64_t kMostChaseBytes = std::uint64_t{4} << 32;
+
+// Where in a line that address is, and points: aligned, even if BYTE_OFFSET leaves the lines unaligned.
+XFERBENCH_ANYWHERE std::uint32_t chase_address_word(const std::uint32_t* words) {
+  return reinterpret_cast<std::uintptr_t>(words) % 8 == 0 ? 2 : 1;
+}
 
 // One cycle through all lines, in an order that no prefetcher guesses. Any step's place is computed
 // directly, so the end of a chase is known without reading the buffer.

@@ -15,10 +15,14 @@ constexpr std::uint64_t kLinkWindowBytes = 384 * kKiB;
 
 PcieDuplex::PcieDuplex(std::span<const Work* const> works, const JobContext& context) {
   const GpuInfo& gpu = context.machine().gpus.at(works.front()->executor.index);
-  const bool tuned = context.machine().vendor == GpuVendor::Nvidia;
+  // With a mask or narrow words, fewer bytes are in flight than the counts and the tile say.
+  const GfxSettings& gfx = context.settings.gfx;
+  const bool tuned =
+      context.machine().vendor == GpuVendor::Nvidia && gfx.cu_mask.empty() && gfx.word_size.value_or(4) == 4;
   const auto is_across_pcie = [&](const BufferRef& ref) {
     const Memory& memory = context.buffers.at(ref.buffer).memory;
-    if (!tuned || memory.rank != context.rank || memory.kind == MemoryKind::Managed) return false;
+    const bool may_migrate = memory.kind == MemoryKind::Managed || memory.kind == MemoryKind::Unpinned;
+    if (!tuned || memory.rank != context.rank || may_migrate) return false;
     // Native atomics are the mark of a host that is reached over NVLink.
     return is_gpu_memory(memory.kind) ? gpu.links.at(memory.index).type == LinkType::Pcie
                                       : !gpu.host_native_atomics;
@@ -26,12 +30,15 @@ PcieDuplex::PcieDuplex(std::span<const Work* const> works, const JobContext& con
   for (const Work* work : works) {
     uses_.push_back({.reads = std::ranges::any_of(work->sources, is_across_pcie),
                      .writes = std::ranges::any_of(work->destinations, is_across_pcie)});
+    works_are_alike_ &=
+        work->bytes == works.front()->bytes && work->sub_executors == works.front()->sub_executors;
   }
 }
 
 std::optional<std::uint64_t> PcieDuplex::relay_window() const {
   const bool all_relay = std::ranges::all_of(uses_, [](const Use& use) { return use.reads && use.writes; });
-  return all_relay ? std::optional(kLinkWindowBytes) : std::nullopt;
+  // One that ended long before the others would take its part of the window with it.
+  return all_relay && works_are_alike_ ? std::optional(kLinkWindowBytes) : std::nullopt;
 }
 
 void PcieDuplex::limit_writers(std::span<TransferTask> tasks, const KernelShape& shape) const {

@@ -17,7 +17,7 @@ class PcieDuplex {
 
   // A relay reads over the link and writes back over it. The link runs one way only while its first
   // bytes in flight arrive and while its last leave, so they must be few. This is how many, if all
-  // works are relays.
+  // works are relays of one size and count.
   [[nodiscard]] std::optional<std::uint64_t> relay_window() const;
 
   // Nothing limits a block's stores in flight, so they crowd out the requests of a task that reads.
@@ -31,6 +31,7 @@ class PcieDuplex {
   };
 
   std::vector<Use> uses_;  // by work
+  bool works_are_alike_ = true;
 };
 
 }  // namespace xferbench

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <atomic>
-#include <cstring>
 
 #include "core/probe_host.hpp"
 #include "tests/doubles/emulated_kernels.hpp"
@@ -8,10 +7,8 @@
 namespace xferbench {
 namespace {
 
-const std::uint32_t* address_in(const std::uint32_t* link) {
-  const std::uint32_t* address = nullptr;
-  std::memcpy(static_cast<void*>(&address), link, sizeof address);
-  return address;
+std::uint64_t link_address(const std::uint32_t* words, std::uint32_t word) {
+  return reinterpret_cast<std::uintptr_t>(words + word + chase_address_word(words));
 }
 
 }  // namespace
@@ -43,11 +40,12 @@ void emulate(const LinkKernel& call, EmulatedLaunch& launch) {
   launch.run_blocks(1, [&](std::uint32_t) {
     if (call.damaged == nullptr) write_links(call.cycle, words);
     for (std::uint32_t step = 0; step < call.cycle.lines; ++step) {
-      std::uint32_t* link = &words[call.cycle.word_at(step) + kChaseAddressWord];
-      const std::uint32_t* next = call.words + call.cycle.word_at(step + 1) + kChaseAddressWord;
+      std::uint32_t* link = call.words + call.cycle.word_at(step) + chase_address_word(call.words);
+      std::uint64_t& address = launch.reach(reinterpret_cast<std::uint64_t*>(link)).front();
+      const std::uint64_t next = link_address(call.words, call.cycle.word_at(step + 1));
       if (call.damaged == nullptr) {
-        std::memcpy(link, static_cast<const void*>(&next), sizeof next);
-      } else if (address_in(link) != next) {
+        address = next;
+      } else if (address != next) {
         launch.reach(call.damaged).front() = 1;
       }
     }
@@ -56,13 +54,13 @@ void emulate(const LinkKernel& call, EmulatedLaunch& launch) {
 }
 
 void emulate(const ChaseKernel& call, EmulatedLaunch& launch) {
-  const std::uint32_t* origin = call.words + kChaseAddressWord;
   ChaseTrail trail{.word = call.start};
   std::uint64_t farthest_word = 0;
   launch.run_blocks(1, [&](std::uint32_t) {
     for (; trail.loads < call.lead_in + call.loads; ++trail.loads) {
-      trail.word =
-          static_cast<std::uint32_t>(address_in(launch.reach(origin + trail.word, 2).data()) - origin);
+      const std::uint32_t* link = call.words + trail.word + chase_address_word(call.words);
+      const std::uint64_t next = launch.reach(reinterpret_cast<const std::uint64_t*>(link)).front();
+      trail.word = static_cast<std::uint32_t>((next - link_address(call.words, 0)) / 4);
       trail.sum += trail.word;
       farthest_word = std::max<std::uint64_t>(farthest_word, trail.word);
     }

@@ -63,7 +63,12 @@ TEST_F(PcieBothWays, ARelayKeepsJustEnoughInFlightOnAnyCountOfBlocks) {
 
 TEST_F(PcieBothWays, WhatMayGoFasterThanPcieIsNotHeldBack) {
   for (const char* line :
-       {"1 132 G0 G0 C0", "1 132 C0 G0 G0", "1 132 G1 G0 G1", "1 132 M0 G0 M0", "2 66 (C0 G0 C0) (G0 G0 G0)"})
+       {"1 132 G0 G0 C0", "1 132 C0 G0 G0", "1 132 G1 G0 G1", "2 66 (C0 G0 C0) (G0 G0 G0)"})
+    EXPECT_THAT(launch_of(line).bytes_in_flight, fills_the_gpu()) << line;
+  EXPECT_THAT(launch_of("-2 (C0 G0 C0 4 8M) (C0 G0 C0 128 1M)").bytes_in_flight, fills_the_gpu());
+  machine.gpus[0].links[1].type = LinkType::Pcie;
+  machine.gpus[0].pageable_access = true;
+  for (const char* line : {"1 132 M1 G0 M1", "1 132 H0 G0 H0"})
     EXPECT_THAT(launch_of(line).bytes_in_flight, fills_the_gpu()) << line;
   machine.gpus[0].host_native_atomics = true;  // Grace
   EXPECT_THAT(launch_of("1 132 C0 G0 C0").bytes_in_flight, fills_the_gpu());
@@ -74,6 +79,14 @@ TEST_F(PcieBothWays, SettingsOverrideARelaysWindow) {
   settings.bulk.staging_bytes = 64 * kKiB;
   for (const char* line : {"1 64 C0 G0 C0", "1 64 C0 T0 C0"})
     EXPECT_EQ(launch_of(line).bytes_in_flight, 4 * kMiB) << line;
+}
+
+TEST_F(PcieBothWays, AMaskOrNarrowWordsLeaveALaunchUntuned) {
+  for (const GfxSettings& gfx : {GfxSettings{.cu_mask = {0}}, GfxSettings{.word_size = 1}}) {
+    settings.gfx = gfx;
+    EXPECT_EQ(launch_of("1 132 C0 G0 C0").bytes_in_flight, launch_of("1 132 G0 G0 C0").bytes_in_flight);
+    EXPECT_THAT(launch_of("2 66 (C0 G0 G0) (G0 G0 C0)").reads_back, ElementsAre(false, false));
+  }
 }
 
 TEST_F(PcieBothWays, AWriterReadsBackBesideAReader) {
@@ -89,8 +102,8 @@ TEST_F(PcieBothWays, NoWriterReadsBackWhereThatWouldOnlySlowIt) {
 
 TEST_F(PcieBothWays, AmdKeepsItsDefaults) {
   machine = make_machine({.gpus = 1, .vendor = GpuVendor::Amd, .compute_units = 132});
-  EXPECT_EQ(launch_of("1 132 C0 G0 C0").bytes_in_flight, launch_of("1 132 G0 G0 C0").bytes_in_flight);
-  EXPECT_THAT(launch_of("2 66 (C0 G0 G0) (G0 G0 C0)").reads_back, ElementsAre(false, false));
+  machine.gpus[0].bulk_copy = true;
+  EXPECT_EQ(launch_of("1 132 C0 T0 C0").bytes_in_flight, launch_of("1 132 G0 T0 C0").bytes_in_flight);
 }
 
 }  // namespace

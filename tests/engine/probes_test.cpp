@@ -107,6 +107,13 @@ TEST_P(Probes, AChaseEndsWhereItShould) {
   }
 }
 
+TEST_P(Probes, AChaseWorksAtAnyByteOffset) {
+  for (const std::uint64_t offset : {4, 8, 124}) {
+    settings.data.byte_offset = offset;
+    expect_pass({PointerChase{gpu, device, 4096, 100}, PointerChase{gpu, host, 4096, 100}});
+  }
+}
+
 TEST_P(Probes, AShortOrMisledChaseIsCaught) {
   const PointerChase chase{gpu, device, 16 * kChaseLineBytes, 64};
   // A whole cycle less ends in the right place.

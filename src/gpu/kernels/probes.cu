@@ -40,14 +40,14 @@ __global__ void __launch_bounds__(kAtomicSlots) atomics_kernel(AtomicsKernel cal
 constexpr unsigned kLinkThreads = 256;
 
 __device__ inline std::uint64_t link_address(const std::uint32_t* words, std::uint32_t word) {
-  return reinterpret_cast<std::uint64_t>(words + word + kChaseAddressWord);
+  return reinterpret_cast<std::uint64_t>(words + word + chase_address_word(words));
 }
 
 __global__ void link_kernel(LinkKernel call) {
   const std::uint64_t step = std::uint64_t{blockIdx.x} * kLinkThreads + threadIdx.x;
   if (step >= call.cycle.lines) return;
   std::uint32_t* line = call.words + call.cycle.word_at(step);
-  auto* address = reinterpret_cast<std::uint64_t*>(line + kChaseAddressWord);
+  auto* address = reinterpret_cast<std::uint64_t*>(line + chase_address_word(call.words));
   const std::uint32_t next = call.cycle.word_at(step + 1);
   if (call.damaged == nullptr) {
     *line = next;
