@@ -91,7 +91,7 @@ class Doctor final : public Preset {
     if (figure.gbps.failed) {
       add(Severity::Problem, Topic::Bandwidth, link, what + ": its test did not pass",
           "see that test's message");
-    } else if (verdict.share && *verdict.share < kNormalShare &&
+    } else if (verdict.share && *verdict.share < normal_share(verdict.expected) &&
                (verdict.can_saturate || verdict.gbps < verdict.least_gbps)) {
       add(Severity::Advice, Topic::Bandwidth, link,
           fmt::format("{}: {:.0f}% of the peak of {}", what, *verdict.share * 100,

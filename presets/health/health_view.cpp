@@ -83,7 +83,7 @@ Document link_details(const LinkHealth& health) {
   }
   if (verdict.rating == Rating::Untrusted) return note(", " + describe(verdict), Tone::Warning);
   const double share = gbps / health.first.peak_gbps.value_or(gbps);
-  if (share >= kNormalShare || !verdict.can_saturate) return {};
+  if (share >= normal_share(verdict.expected) || !verdict.can_saturate) return {};
   return note(fmt::format(", only {:.0f}% of its peak of {:.1f}", share * 100, *health.first.peak_gbps),
               Tone::Warning);
 }

@@ -112,8 +112,8 @@ class RouteTracer {
       const GpuLink link = link_between(from, to);
       if (link.type != LinkType::Pcie && link.type != LinkType::None) return cross_gpu_link(link, from, to);
     }
-    cross_pcie(from, to, "up");
-    cross_pcie(to, from, "down");
+    cross_pcie(from, to, "up", "down");
+    cross_pcie(to, from, "down", "up");
   }
 
   // Of a GPU that the sender's rank cannot see, all that is known is that a switch leads everywhere.
@@ -140,7 +140,7 @@ class RouteTracer {
   }
 
   // From the device up to the root, or to the switch that it shares with the other end.
-  void cross_pcie(const RouteEnd& end, const RouteEnd& other, const char* direction) {
+  void cross_pcie(const RouteEnd& end, const RouteEnd& other, const char* direction, const char* opposite) {
     if (!end.gpu && !end.nic) return;
     const Machine& machine = cluster_.at(end.rank);
     if (end.gpu && reaches_host_without_pcie(gpu_at(end), machine.vendor)) {
@@ -160,7 +160,7 @@ class RouteTracer {
       // The functions of one card share its link.
       const std::string card = link.address.substr(0, link.address.rfind('.'));
       cross({ChannelKind::Pcie, pcie_name(link), link.address, machine.host_id + card + direction,
-             pcie_gbps(link)});
+             pcie_gbps(link), machine.host_id + card + opposite});
     }
   }
 

@@ -19,6 +19,7 @@ struct Channel {
   std::string place;     // "0000:1b:00.0", "GPU 0 to GPU 1"; may be empty
   std::string identity;  // equal wherever two routes meet on it, whichever rank names it
   double peak_gbps = 0;  // 0: unknown
+  std::string opposite;  // on PCIe, the identity of the other direction, which carries this one's requests
 
   auto operator<=>(const Channel&) const = default;
 };

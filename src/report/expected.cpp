@@ -49,6 +49,7 @@ class ChannelTraffic {
 struct SharedChannel {
   ChannelTraffic even;   // as if all loads shared it evenly
   ChannelTraffic paced;  // with those that another channel holds back at their pace
+  double bytes = 0;
 };
 
 struct Leg {
@@ -65,7 +66,9 @@ class Ways {
       std::vector<Leg>& legs = legs_.emplace_back();
       for (const auto& [channel, times] : crossings_of(transfer.route, cluster)) {
         legs.push_back({&*channels_.insert(channel).first, &traffic_[channel.identity], times});
-        legs.back().traffic->even.add(static_cast<double>(transfer.bytes) * times);
+        const double bytes = static_cast<double>(transfer.bytes) * times;
+        legs.back().traffic->even.add(bytes);
+        legs.back().traffic->bytes += bytes;
       }
     }
   }
@@ -73,6 +76,12 @@ class Ways {
   Ways& operator=(const Ways&) = delete;
 
   [[nodiscard]] const std::vector<Leg>& of(size_t transfer) const { return legs_[transfer]; }
+
+  [[nodiscard]] bool is_busy_both_ways(const Channel& channel) const {
+    const auto opposite = traffic_.find(channel.opposite);
+    return !channel.opposite.empty() && opposite != traffic_.end() &&
+           2 * opposite->second.bytes >= traffic_.at(channel.identity).bytes;
+  }
 
  private:
   std::set<Channel> channels_;
@@ -126,6 +135,7 @@ std::vector<ExpectedRate> expectations_of(const TestSpec& test, const Cluster& c
   for (size_t i = 0; i < expectations.size(); ++i) {
     ExpectedRate& rate = expectations[i];
     if (rate.peak_gbps) rate = expectation_for(test.transfers[i], ways.of(i), rate.limit.channel.identity);
+    rate.busy_both_ways = ways.is_busy_both_ways(rate.limit.channel);
   }
   return expectations;
 }
@@ -137,6 +147,7 @@ std::string describe_limit(const ExpectedRate& expectation) {
   if (!expectation.peak_gbps) return text;
   if (times > 1) text += times == 2 ? ", crossed twice" : fmt::format(", crossed {} times", times);
   if (expectation.sharers > 1) text += fmt::format(", shared by {}", expectation.sharers);
+  if (expectation.busy_both_ways) text += ", busy both ways";
   return text;
 }
 

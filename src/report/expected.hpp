@@ -17,6 +17,7 @@ struct ExpectedRate {
   int sharers = 1;                   // the transfers that share `limit` evenly, this one included
   std::optional<double> peak_gbps;   // with every channel shared fairly
   std::optional<double> alone_gbps;  // with the machine to itself
+  bool busy_both_ways = false;       // `limit` is PCIe, and carries at least half as much the other way
 };
 
 // Beside test.transfers. The test is legal on `cluster`.

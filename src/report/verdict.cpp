@@ -141,7 +141,7 @@ void rate_against_peak(Verdict& verdict, const Transfer& transfer, const TestRes
   if (verdict.above_peak) {
     verdict.rating = Rating::Untrusted;
     verdict.reasons.emplace_back("above the peak");
-  } else if (*verdict.share >= kNormalShare) {
+  } else if (*verdict.share >= normal_share(expected)) {
     verdict.rating = Rating::Normal;
   } else if (excuse && verdict.gbps >= verdict.least_gbps) {
     verdict.rating = Rating::Unsaturated;

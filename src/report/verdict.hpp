@@ -13,11 +13,13 @@
 
 namespace xferbench {
 
-inline constexpr double kNormalShare = 0.70;  // protocol overhead alone takes a tenth to a fifth
+// The least share of its peak that a sound link gives. Protocol overhead alone takes a tenth to a fifth.
+// Both ways at once, a kernel gets two thirds of PCIe at best, and the directions may be far apart.
+inline double normal_share(const ExpectedRate& expected) { return expected.busy_both_ways ? 0.45 : 0.70; }
 
 enum class Rating : std::uint8_t {
   Unknown,      // there is no peak to compare with
-  Normal,       // at least kNormalShare of it
+  Normal,       // at least the normal share of it
   Unsaturated,  // less, but this transfer could not be expected to fill the link
   Low,
   Untrusted,  // above the peak, or noisy

@@ -137,6 +137,20 @@ TEST_F(Peaks, ALowShareIsBlamedOnTheLinkOnlyIfTheTestCouldFillIt) {
   EXPECT_EQ(verdict_at("1 132 G0->G0->G0", {200}).rating, Rating::Low);
 }
 
+TEST_F(Peaks, PcieBothWaysIsNormalAtWhatASoundLinkGivesAndLowAtHalfItsWidth) {
+  EXPECT_EQ(verdict_at("1 132 C0->G0->C0", {42}).rating, Rating::Normal);
+  EXPECT_EQ(verdict_at("2 66 (C0->G0->G0) (G0->G0->C0)", {39, 43}).rating, Rating::Normal);
+  EXPECT_EQ(verdict_at("(C0->D0->G0) (G0->D0->C0)", {31, 48}).rating, Rating::Normal);
+  EXPECT_EQ(verdict_at("(C0->D0->G0) (G0->D0->C0)", {26, 26}).rating, Rating::Low);
+  EXPECT_THAT(describe_limit(expected("1 132 C0->G0->C0")), testing::EndsWith(", busy both ways"));
+}
+
+TEST_F(Peaks, OnlyMuchTrafficTheOtherWayOnTheSamePcieLinkLowersWhatIsNormal) {
+  EXPECT_EQ(verdict_at("-2 (C0->D0->G0 1 1G) (G0->D0->C0 1 1M)", {42, 42}).rating, Rating::Low);
+  EXPECT_EQ(verdict_at("(C0->D0->G0) (G1->D1->C0)", {42, 42}).rating, Rating::Low);
+  EXPECT_EQ(verdict_at("(G0->D0->G1) (G1->D1->G0)", {300, 300}).rating, Rating::Low);
+}
+
 TEST_F(Peaks, ASmallCopyOnFewBlocksNamesWhatHoldsItBack) {
   EXPECT_EQ(describe(verdict_at("1 8 G0->G0->G0", {400}, 64 * kMiB)),
             "unsaturated: more sub-executors may go faster");
