@@ -95,9 +95,11 @@ std::string refreshed_page(const std::string& name, const std::string& page, Pre
 
 TEST(PresetPages, AreCurrentAndDescribeEveryPreset) {
   const std::filesystem::path docs = repository_folder() / "docs";
-  Strings pages = {"burnin.md", "diagnosis.md", "probes.md"};
-  for (const auto& entry : std::filesystem::directory_iterator(docs / "presets"))
-    pages.push_back("presets" / entry.path().filename());
+  Strings pages;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(docs)) {
+    const std::filesystem::path name = entry.path().lexically_relative(docs);
+    if (name.extension() == ".md" && name != "presets.md") pages.push_back(name);
+  }
   pages.emplace_back("presets.md");  // last, since its list leads to the others
 
   PresetSections sections;
