@@ -142,7 +142,7 @@ std::string bash_completion() {
     presets += fmt::format("      {}) flags+=\"{}\" ;;\n", info.name, flags_in(info.make()->settings()));
   }
   Settings general;
-  std::string flags;
+  std::string flags = "--brief ";
   for (const Sink& sink : all_sinks()) flags += fmt::format("{} ", sink.flag);
   flags += fmt::format("{}{}", fmt::join(kCommandFlags, " "), flags_in(general_settings(general)));
   return fmt::format(kCompletion, fmt::arg("version", XFERBENCH_VERSION), fmt::arg("words", words),

@@ -71,6 +71,7 @@ struct Experiment {
   std::string file_input;            // whatever `build` took from files, which must be the same on every rank
 
   bool show_peaks = true;                 // the view is followed by the shares of the peaks that were reached
+  bool ends_with_verdict = false;         // its output ends with the line of --brief
   bool show_each_test = false;            // the ordinary table too, as each test finishes
   std::function<Document(Results)> view;  // may be empty
   // Optional: decides the exit status. Without it and `assess`, the run passes if every test does.

@@ -72,6 +72,7 @@ class Healthcheck final : public LinkPreset {
     if (input.cluster.front().gpus.empty()) experiment.warnings.push_back(why_no_gpu(input.cluster.front()));
     experiment.inspects_hosts = true;
     experiment.outlives_lost_ranks = true;
+    experiment.ends_with_verdict = true;
     follow_up_misses(experiment);
     experiment.assess = [this](Assessment& run, const HostFindings& of_hosts) {
       conclusion_ = conclude_health(run, survey_.entries(), limits_, of_hosts, *cluster_);

@@ -32,6 +32,7 @@ struct CheckedLink {
   std::optional<double> criterion_gbps;
   CheckState state = CheckState::Unjudged;
   std::optional<size_t> suspect;  // the place in Assessment::suspects of the part that is to blame
+  std::string part;               // the one that it is meant to test, "R0/gpu2/hostlink"; empty in old files
 
   bool operator==(const CheckedLink&) const = default;
 };

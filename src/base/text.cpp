@@ -2,7 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <bit>
 #include <cctype>
+#include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
 
@@ -19,6 +22,40 @@ std::string_view without_blanks(std::string_view text) {
   const size_t first = text.find_first_not_of(kBlanks);
   if (first == std::string_view::npos) return {};
   return text.substr(first, text.find_last_not_of(kBlanks) - first + 1);
+}
+
+std::string valid_text(std::string_view text) {
+  using nlohmann::json;
+  const std::string valid = json::parse(json(text).dump(-1, ' ', false, json::error_handler_t::replace));
+  std::string shown;
+  for (std::string_view rest = valid; !rest.empty();) {
+    const auto lead = static_cast<unsigned char>(rest.front());
+    const std::string_view letter = rest.substr(0, std::max(1, std::countl_one(lead)));
+    const bool is_control =
+        (lead < ' ' && lead != '\t' && lead != '\n') || (letter >= "\x7F" && letter < "\u00A0");
+    // XML forbids the first two, and some readers end a line at the others.
+    const bool is_unsafe =
+        letter == "\uFFFE" || letter == "\uFFFF" || letter == "\u2028" || letter == "\u2029";
+    shown += is_control || is_unsafe ? "\uFFFD" : letter;
+    rest.remove_prefix(letter.size());
+  }
+  return shown;
+}
+
+std::string on_one_line(std::string_view text) {
+  std::string line = valid_text(text);
+  std::ranges::replace_if(line, [](char letter) { return letter == '\n' || letter == '\t'; }, ' ');
+  return line;
+}
+
+std::string_view first_bytes(std::string_view text, size_t most) {
+  while (most > 0 && most < text.size() && (static_cast<unsigned char>(text[most]) & 0xC0U) == 0x80) --most;
+  return text.substr(0, most);
+}
+
+std::string shortened(std::string_view text, size_t most_bytes) {
+  return text.size() <= most_bytes ? std::string(text)
+                                   : std::string(first_bytes(text, most_bytes - 3)) + "...";
 }
 
 void refuse_other_encodings(const std::string& name, std::string_view text) {

@@ -7,6 +7,7 @@
 #include <CLI/Formatter.hpp>
 #include <algorithm>
 #include <cctype>
+#include <filesystem>
 #include <utility>
 
 #include "base/error.hpp"
@@ -83,6 +84,8 @@ Arguments::Arguments(std::vector<std::string> all) : all_(std::move(all)) {
   app.allow_extras()->set_help_flag();
   app.add_flag("-h,--help", help_);
   app.add_flag("--version", version_);
+  bool brief = false;
+  app.add_flag("--brief", brief)->disable_flag_override();
   for (const auto& [flag, is_switch] : known) app.add_option(flag)->take_all();
   std::reverse(words.begin(), words.end());  // CLI11 takes them last first
   try {
@@ -94,6 +97,7 @@ Arguments::Arguments(std::vector<std::string> all) : all_(std::move(all)) {
     if (const CLI::Option* option = app.get_option(flag); option->count() > 0)
       flags_[flag] = option->results();
   }
+  if (brief) flags_["--brief"] = {"1"};
   bool flags_ended = false;
   for (const std::string& word : app.remaining()) {
     if (!flags_ended && looks_like_flag(word)) {
@@ -102,6 +106,10 @@ Arguments::Arguments(std::vector<std::string> all) : all_(std::move(all)) {
     }
     if (word != "--" || std::exchange(flags_ended, true)) words_.push_back(word);
   }
+}
+
+std::string Arguments::run_name() const {
+  return words_.empty() ? "" : std::filesystem::path(words_.front()).filename().string();
 }
 
 std::optional<std::string> Arguments::take(const std::string& flag) {

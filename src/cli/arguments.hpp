@@ -20,6 +20,7 @@ class Arguments {
 
   [[nodiscard]] const std::vector<std::string>& all() const { return all_; }
   [[nodiscard]] const std::vector<std::string>& words() const { return words_; }
+  [[nodiscard]] std::string run_name() const;  // the first word, without the folder of a config file
   [[nodiscard]] bool wants_help() const { return help_; }
   [[nodiscard]] bool wants_version() const { return version_; }
 

@@ -65,15 +65,21 @@ int explain(const std::exception& error, Console& console) {
   return dynamic_cast<const InputError*>(&error) != nullptr ? kStatusBadInput : kStatusFailed;
 }
 
-int run_session(Session& session) {
+int run_session(Session& session, VerdictOutputs& verdict_outputs) {
   try {
     const int status = dispatch(session);
+    if (session.communicator->rank() != 0) verdict_outputs.leave_to_rank_0();
+    verdict_outputs.end(session.verdict);
     session.communicator->barrier();  // throws if rank 0 could not save the results
     return status;
   } catch (const std::exception& error) {
     // Rank 0 speaks before it leaves, because a launcher may end it once another rank has gone.
     const int status = explain(error, session.console);
+    if (session.communicator->rank() != 0) verdict_outputs.leave_to_rank_0();
+    session.close_outputs();
+    verdict_outputs.end_with_error(error, session.verdict, session.cluster);
     if (!session.communicator->abandon(error)) {
+      session.console.set_brief(false);
       session.console.set_muted(false);
       explain(error, session.console);
     }
@@ -91,8 +97,7 @@ std::span<const Command> all_commands() {
       Command{"topology", "[--json FILE]", "Show the hardware, or save it", topology_command},
       Command{"compare", "OLD.json NEW.json...", "Find regressions, or hosts that stand out; --tolerance 5",
               compare_command},
-      Command{"report", "RUN.json... [--html FILE]", "Show saved results, or draw them as a page",
-              report_command},
+      Command{"report", "RUN.json... [--html FILE]", "Show saved results, or convert them", report_command},
       Command{"presets", "", "List the built-in benchmarks", presets_command},
       Command{"envvars", "", "List the general settings", envvars_command},
       Command{"help", "", "Explain the language of config files", help_command},
@@ -120,13 +125,18 @@ Platform native_platform() {
 
 int run_cli(int argc, const char* const* argv, const Platform& platform) {
   Console console;
+  VerdictOutputs verdict_outputs({argv, argv + argc}, console);
   try {
     install_signal_handlers();
     Arguments arguments({argv, argv + argc});
     Session session(platform, arguments, console);
-    return run_session(session);
+    verdict_outputs.begin(arguments.run_name());
+    if (arguments.wants_help() || arguments.wants_version()) console.set_brief(false);
+    return run_session(session, verdict_outputs);
   } catch (const std::exception& error) {
-    return explain(error, console);
+    const int status = explain(error, console);
+    verdict_outputs.end_with_error(error, std::nullopt, {});
+    return status;
   }
 }
 

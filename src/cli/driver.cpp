@@ -43,6 +43,7 @@ void Driver::run(const std::function<void()>& tests) {
   } catch (const std::exception& error) {
     if (ending_) return;
     recorder_.run().error = error.what();
+    recorder_.run().could_not_test = dynamic_cast<const InputError*>(&error) != nullptr;
     ending_ = std::current_exception();
   }
 }
@@ -78,7 +79,7 @@ JudgedTest Driver::measure(TestOrder order) {
   test.label = order.label;
   progress_.elapsed_s = ms_between(started_, Clock::now()) / 1000;
   all_passed_ = all_passed_ && test.passed();
-  recorder_.add(order.test, test);
+  recorder_.add(order.test, test, order.failure_expected);
   show(test, order);
   if (breakdown) std::rethrow_exception(breakdown);
   return test;

@@ -125,6 +125,9 @@ OutputFile* Session::open_output(const std::string& flag) {
 OutputFile* Session::open_output(const std::string& given_as, const std::optional<std::string>& path) {
   if (!path || communicator->rank() != 0) return nullptr;
   const std::string claimed = claim_path(given_as, *path);
+  if (names_standard_output(claimed) && console.is_brief())
+    throw InputError(
+        fmt::format("--brief and {} both want standard output. Give {} a file", given_as, given_as));
   if (names_standard_output(claimed)) console.yield_standard_output();
   return &outputs_.emplace_back(claimed);
 }

@@ -12,6 +12,7 @@
 #include "cli/cli.hpp"
 #include "cli/output/console.hpp"
 #include "cli/output/output_file.hpp"
+#include "cli/output/verdict_outputs.hpp"
 #include "ranks/communicator.hpp"
 #include "settings/setting_table.hpp"
 
@@ -45,6 +46,8 @@ class Session {
   // that have not been taken.
   void discover(const std::vector<std::string>& machine_files = {});
 
+  void close_outputs() { outputs_.clear(); }
+
   [[nodiscard]] bool on_any_rank(bool condition) const;
   [[nodiscard]] bool with_rank() const { return cluster.size() > 1; }
 
@@ -55,6 +58,7 @@ class Session {
   SettingTable own_settings;
   GpuBackends gpus;
   Cluster cluster;
+  std::optional<SavedVerdict> verdict;
   std::unique_ptr<Communicator> communicator = std::make_unique<SingleProcess>();
 
  private:

@@ -1,5 +1,7 @@
 #include "cli/signals.hpp"
 
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -7,10 +9,15 @@
 #include <cerrno>
 #include <csignal>
 #include <cstdint>
+#include <cstdio>
 #include <ctime>
 #include <iterator>
 #include <system_error>
+#include <tuple>
+#include <utility>
 #include <vector>
+
+#include "base/file_descriptor.hpp"
 
 namespace xferbench {
 namespace {
@@ -18,6 +25,11 @@ namespace {
 std::atomic<bool> interruptions_deferred;
 std::atomic<bool> interruption_raised;
 std::atomic<std::int64_t> first_signal_ms;
+std::atomic<const ExitNotice*> exit_notice;
+
+bool write_at_once(int descriptor, const std::string& text) {
+  return write(descriptor, text.data(), text.size()) == std::ssize(text);
+}
 
 extern "C" void on_stop_signal(int signal) {
   timespec now{};
@@ -28,13 +40,17 @@ extern "C" void on_stop_signal(int signal) {
   // Launchers and `timeout` deliver one request twice, which must not cost the results.
   // The kernel repeats SIGXCPU for every further second of CPU time.
   const bool is_second_request = !is_first && now_ms - first_ms > 1000 && signal != SIGXCPU;
-  if (!interruptions_deferred || is_second_request) _exit(kStatusInterrupted);
+  if (!interruptions_deferred || is_second_request) {
+    if (const ExitNotice* notice = exit_notice.exchange(nullptr)) notice->give();
+    _exit(kStatusInterrupted);
+  }
   interruption_raised = true;
 }
 
 void set_signal_handler(int signal, void (*handler)(int)) {
   struct sigaction action = {};
   action.sa_handler = handler;
+  sigfillset(&action.sa_mask);  // so that a second signal cannot cut the exit notice short
   action.sa_flags = SA_RESTART;
   if (sigaction(signal, &action, nullptr) != 0)
     throw std::system_error(errno, std::generic_category(), "sigaction");
@@ -65,6 +81,34 @@ const std::atomic<bool>& defer_interruptions() {
   interruptions_deferred = true;
   install_signal_handlers();  // again, since UCX takes SIGHUP for itself when MPI loads it
   return interruption_raised;
+}
+
+ExitNotice::ExitNotice(std::string line, std::vector<File> files)
+    : line_(std::move(line)), files_(std::move(files)) {
+  for (const File& file : files_)
+    temporary_paths_.push_back(file.path + ".partial." + std::to_string(getpid()));
+  exit_notice = this;
+}
+
+ExitNotice::~ExitNotice() {
+  const ExitNotice* own = this;
+  exit_notice.compare_exchange_strong(own, nullptr);
+}
+
+void ExitNotice::give() const {
+  for (size_t i = 0; i < files_.size(); ++i) {
+    const char* temporary = temporary_paths_[i].c_str();
+    struct stat target = {};
+    if (stat(files_[i].path.c_str(), &target) != 0) continue;
+    const FileDescriptor file(open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+    if (!file) continue;
+    // Only root may give a file away, and not every file system has permissions.
+    std::ignore = fchown(file.get(), target.st_uid, target.st_gid);
+    fchmod(file.get(), target.st_mode & 0777);
+    if (!write_at_once(file.get(), files_[i].text) || std::rename(temporary, files_[i].path.c_str()) != 0)
+      unlink(temporary);
+  }
+  write_at_once(STDOUT_FILENO, line_);
 }
 
 }  // namespace xferbench

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <atomic>
+#include <string>
+#include <vector>
 
 namespace xferbench {
 
@@ -12,5 +14,27 @@ void install_signal_handlers();
 
 // From now on they only raise the flag. Another signal, over a second later, ends the process.
 const std::atomic<bool>& defer_interruptions();
+
+// While this lives, a signal that ends the process first prints `line` and replaces `files`. All text is made
+// beforehand, since a signal handler cannot make any.
+class ExitNotice {
+ public:
+  struct File {
+    std::string path;  // of a regular file that exists
+    std::string text;
+  };
+
+  ExitNotice(std::string line, std::vector<File> files);
+  ~ExitNotice();
+  ExitNotice(const ExitNotice&) = delete;
+  ExitNotice& operator=(const ExitNotice&) = delete;
+
+  void give() const;  // safe in a signal handler
+
+ private:
+  std::string line_;
+  std::vector<File> files_;
+  std::vector<std::string> temporary_paths_;  // beside files_
+};
 
 }  // namespace xferbench

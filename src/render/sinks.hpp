@@ -2,6 +2,7 @@
 
 #include <span>
 #include <string>
+#include <string_view>
 
 #include "results/run.hpp"
 
@@ -14,6 +15,14 @@ struct Sink {
   std::string (*opening)(const Run& run) = nullptr;
   std::string (*test)(const JudgedTest& test, const Run& run) = nullptr;
   std::string (*closing)(const Run& run) = nullptr;
+  // A format that can hold many runs has this in place of the three above, and `report` writes it too.
+  std::string (*of_runs)(std::span<const Run> runs) = nullptr;
+  // Set for a format that monitoring reads: how its files begin. Such a file is replaced however the run
+  // ends, so that an earlier pass never stands for it.
+  std::string_view verdict_file_start;
+  bool for_all_users = false;  // a new file is readable by all, since another user's service reads it
+
+  [[nodiscard]] bool holds_verdict() const { return !verdict_file_start.empty(); }
 };
 
 std::span<const Sink> all_sinks();

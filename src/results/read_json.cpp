@@ -53,10 +53,13 @@ Run read_run(const JsonInput& document, const std::string& file_name) {
   run.passed = !run.cut_short && read_status(document);
   run.command = texts_of(items_at(document, "command"));
   run.started = text_at(document, "started");
+  run.name = text_at(document, "name");
+  run.duration_s = number_at(document, "duration_s");
   run.note = text_at(document, "note");
   run.measured = switch_at(document, "measured", true);
   run.interrupted = switch_at(document, "interrupted", false);
   run.error = text_at(document, "error");
+  run.could_not_test = switch_at(document, "could_not_test", false);
   if (const auto seed = document.find("seed")) run.seed = seed->whole_number();
   run.versions = values_at(document, "versions");
   run.settings = values_at(document, "settings");

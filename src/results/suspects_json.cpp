@@ -42,6 +42,7 @@ Suspect read_suspect(const JsonInput& input) {
 
 ordered_json checked_link_json(const CheckedLink& link) {
   ordered_json json = {{"name", link.name}, {"rank", link.rank}};
+  if (!link.part.empty()) json["part"] = link.part;
   if (link.peer_rank) json["peer_rank"] = *link.peer_rank;
   if (link.rail) json["rail"] = *link.rail;
   if (link.gbps) json["gbps"] = *link.gbps;
@@ -58,6 +59,7 @@ CheckedLink read_checked_link(const JsonInput& input, size_t suspects) {
       .gbps = number_at(input, "gbps"),
       .criterion_gbps = number_at(input, "criterion_gbps"),
       .state = enumerator_at(input, "state", CheckState::Unjudged).value_or(CheckState::Unjudged)};
+  link.part = text_at(input, "part");
   if (const auto rank = input.find("peer_rank")) link.peer_rank = rank->integer();
   if (const auto rail = input.find("rail")) link.rail = rail->integer();
   if (const auto suspect = input.find("suspect")) {

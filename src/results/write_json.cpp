@@ -191,6 +191,7 @@ std::string result_json_opening(const Run& run) {
                      {"seed", run.seed},
                      {"versions", settings_json(run.versions)},
                      {"settings", settings_json(run.settings)}};
+  if (!run.name.empty()) json["name"] = run.name;
   if (!run.note.empty()) json["note"] = run.note;
   if (!run.rank_addresses.empty()) json["rank_addresses"] = run.rank_addresses;
   return "{\n" + members_text(json) + ",\n" + topology_field_text(run.cluster) + ",\n \"tests\": [";
@@ -206,6 +207,8 @@ std::string result_json_closing(const Run& run) {
   write_suspects_and_checks(json, run);
   json["counters"] = counters_json(run.counters);
   if (!run.error.empty()) json["error"] = run.error;
+  if (run.could_not_test) json["could_not_test"] = true;
+  if (run.duration_s) json["duration_s"] = *run.duration_s;
   json["interrupted"] = run.interrupted;
   if (run.cut_short) json["cut_short"] = true;
   json["status"] = status_word(run.passed && !run.cut_short);

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <map>
 #include <set>
@@ -34,6 +35,27 @@ std::string_view title_of(LinkClass type) {
 
 std::string_view title_of(const SurveyLink& link) {
   return link.role == LinkRole::Distant ? "NIC to distant NIC" : title_of(link.type);
+}
+
+Part tested_part(const SurveyLink& link) {
+  const Route& route = link.routes.front();
+  const Executor& executor = route.executor;
+  if (is_gpu_memory_link(link.type)) return {PartKind::GpuMemory, executor.rank, executor.index};
+  if (is_host_link(link.type)) return {PartKind::HostLink, executor.rank, executor.index};
+  if (link.type == LinkClass::HostMemory) return {PartKind::NumaNode, executor.rank, executor.index};
+  const auto crossed = [&](PartKind kind, int rank) {
+    return std::ranges::find_if(
+        link.parts, [&](const PartCrossed& one) { return one.part.kind == kind && one.part.rank == rank; });
+  };
+  if (is_nic_link(link.type)) {
+    const auto nic = crossed(
+        PartKind::Nic, link.type == LinkClass::NicToGpu ? route.destinations.front().rank : executor.rank);
+    return nic != link.parts.end() ? nic->part : Part{PartKind::Nic, executor.rank, executor.index};
+  }
+  const auto direct = crossed(PartKind::DirectLink, executor.rank);
+  if (direct != link.parts.end() && !link.indirect) return direct->part;
+  const bool has_port = crossed(PartKind::FabricPort, executor.rank) != link.parts.end();
+  return {has_port ? PartKind::FabricPort : PartKind::Gpu, executor.rank, route.sources.front().index};
 }
 
 std::vector<PartCrossed> parts_crossed(const std::vector<Route>& routes, const Cluster& cluster) {

@@ -89,6 +89,9 @@ std::string_view title_of(const SurveyLink& link);
 
 std::vector<PartCrossed> parts_crossed(const std::vector<Route>& routes, const Cluster& cluster);
 
+// The part that a link is meant to test. Where it has one at each end, this is the sender's.
+Part tested_part(const SurveyLink& link);
+
 // Where in a run a link is measured. Tests count from 0 here.
 struct LinkMeasurement {
   size_t test = 0;

@@ -124,6 +124,7 @@ class SuspectLister {
       CheckedLink& checked = run_.checks.back().links.emplace_back(CheckedLink{
           .name = link.name, .rank = link.rank(), .rail = link.rail, .state = state_to_keep(health)});
       if (const std::vector<int> ranks = ranks_of(link); ranks.size() > 1) checked.peer_rank = ranks.back();
+      checked.part = name_of(tested_part(link));
       if (health.figure() != nullptr) checked.gbps = health.figure()->gbps;
       if (health.criterion_gbps > 0) checked.criterion_gbps = health.criterion_gbps;
       if (const auto suspect = suspect_of_link_.find(i); suspect != suspect_of_link_.end())

@@ -55,6 +55,8 @@ SIZE is the bytes of each transfer, such as 64M or 1.5G (default 256M; 0 sweeps 
 
 Flags of every run:
   --json FILE, --csv FILE, --html FILE   Save the results; - is standard output
+  --prometheus FILE, --junit FILE        Save them for monitoring, or for CI
+  --brief                                Print only the verdict, on one line
   --cache cold|warm                      Keep small working sets out of the cache, or not
   --timeout SECONDS                      Limit each wait
   --inject FAULT                         Plant a fault, to see it caught

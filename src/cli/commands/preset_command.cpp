@@ -29,6 +29,7 @@ class PresetRun {
     session_.discover();
     experiment_ = workload_.build();
     require_agreement(*session_.communicator, {{"the preset's file", experiment_.file_input}});
+    if (experiment_.ends_with_verdict) recorder_.end_with_verdict();
     if (experiment_.inspects_hosts) inspection_.emplace(session_);
     if (!experiment_.stream && !experiment_.series) recorder_.keep_tests(experiment_.assess != nullptr);
     std::vector<std::vector<std::string>> warnings = check_all(experiment_.tests);

@@ -50,10 +50,17 @@ void Console::configure(const DisplaySettings& display) {
 void Console::show(const Document& document) {
   const std::scoped_lock lock(mutex_);
   erase_progress();
-  if (muted_ || !std::exchange(owns_output_, false)) return;
+  if (muted_ || brief_ || !std::exchange(owns_output_, false)) return;
   write_text(document, style_,
              [](const std::string& piece) { write_fully(stdout, piece, "to standard output"); });
   owns_output_ = true;
+}
+
+void Console::show_brief(const std::string& line) {
+  const std::scoped_lock lock(mutex_);
+  brief_ = false;  // so that an error in writing it can be told
+  write_fully(stdout, line + "\n", "to standard output");
+  brief_ = true;
 }
 
 void Console::show_failure(const std::string& line) {
@@ -68,7 +75,7 @@ void Console::error(const std::string& message) { print_message("[ERROR] " + mes
 
 void Console::show_progress(const std::string& line) {
   const std::scoped_lock lock(mutex_);
-  if (muted_ || !errors_on_terminal_) return;
+  if (muted_ || brief_ || !errors_on_terminal_) return;
   winsize window{};
   const size_t width =
       ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 1 ? window.ws_col : 80;
@@ -77,7 +84,7 @@ void Console::show_progress(const std::string& line) {
 }
 
 void Console::wait_for_enter(const std::string& prompt, const std::atomic<bool>& interrupted) {
-  print_message(prompt, Tone::Plain);
+  brief_ && !muted_ ? write_to_errors(prompt + "\n") : print_message(prompt, Tone::Plain);
   pollfd input{.fd = STDIN_FILENO, .events = POLLIN};
   for (char key = 0; key != '\n' && !interrupted;) {
     if (poll(&input, 1, 100) > 0 && read(STDIN_FILENO, &key, 1) != 1) return;
@@ -87,7 +94,7 @@ void Console::wait_for_enter(const std::string& prompt, const std::atomic<bool>&
 void Console::print_message(const std::string& text, Tone tone) {
   const std::scoped_lock lock(mutex_);
   erase_progress();
-  if (!muted_) write_to_errors(render_text({Text{text, tone}}, {.colour = colour_errors_}));
+  if (!muted_ && !brief_) write_to_errors(render_text({Text{text, tone}}, {.colour = colour_errors_}));
 }
 
 void Console::erase_progress() {

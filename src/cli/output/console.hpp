@@ -22,6 +22,11 @@ class Console {
   void set_muted(bool muted) { muted_ = muted; }          // on the ranks other than 0
   void yield_standard_output() { owns_output_ = false; }  // to a result file
 
+  // Under --brief, nothing is printed but the line of show_brief().
+  void set_brief(bool brief) { brief_ = brief; }
+  [[nodiscard]] bool is_brief() const { return brief_; }
+  void show_brief(const std::string& line);
+
   // These throw RunError once if standard output cannot be written.
   void show(const Document& document);
   void show_failure(const std::string& line);  // on standard error if a result file has the output
@@ -45,6 +50,7 @@ class Console {
   bool errors_on_terminal_ = false;
   bool colour_errors_ = false;
   bool muted_ = false;
+  bool brief_ = false;
   bool owns_output_ = true;
   bool progress_shown_ = false;
 };

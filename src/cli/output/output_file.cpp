@@ -91,6 +91,14 @@ void OutputFile::leave_partial() {
   if (stream_ == stderr) write_fully(stream_, std::exchange(held_back_, ""), path_);
 }
 
+void OutputFile::share_with_all_users() {
+  if (partial_) partial_->share_with_all_users();
+}
+
+void OutputFile::remove_earlier_file() {
+  if (partial_) partial_->remove_target();
+}
+
 void OutputFile::discard() {
   if (partial_) partial_->discard();
 }

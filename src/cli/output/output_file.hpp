@@ -38,6 +38,8 @@ class OutputFile {
   void leave_partial();  // ends an output that is not complete
 
   void discard();
+  void remove_earlier_file();
+  void share_with_all_users();  // before the first text
 
   [[nodiscard]] const std::string& name() const { return path_; }
   [[nodiscard]] bool is_stream() const { return !partial_; }

@@ -32,6 +32,7 @@ FileDescriptor PartialFile::create(const std::string& path) const {
   const bool replaces = target_at_start_.st_mode != 0;
   const mode_t mode = replaces ? target_at_start_.st_mode & 0777 : 0666;
   FileDescriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
+  if (file && !replaces && shared_) fchmod(file.get(), 0644);
   if (!file || !replaces) return file;
   // Only root may give a file away, and a user may choose only among their groups. Otherwise the file has
   // another group than the target, which gets no more rights than everyone else.
@@ -121,6 +122,10 @@ void PartialFile::commit() {
   } else {
     throw RunError(cannot_write(name_));
   }
+}
+
+void PartialFile::remove_target() const {
+  if (!target_was_written()) unlink(target_.c_str());
 }
 
 void PartialFile::discard() {

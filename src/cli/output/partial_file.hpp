@@ -26,8 +26,10 @@ class PartialFile {
   void append(std::string_view text);
   void rewrite(std::string_view text);  // in place of all text so far
   void sync();
-  void commit();  // gives it the target's name
+  void share_with_all_users() { shared_ = true; }  // whatever the umask, unless it replaces a file
+  void commit();                                   // gives it the target's name
   void discard();
+  void remove_target() const;  // unless another program has written it meanwhile
 
   // Empty if no text is kept: before the first, and after commit() or discard().
   [[nodiscard]] std::string path() const { return file_ && !file_->empty() ? path_ : ""; }
@@ -42,6 +44,7 @@ class PartialFile {
   std::string name_;
   OutputLock lock_;
   struct stat target_at_start_ = {};  // zeros if there was none
+  bool shared_ = false;
   std::string path_;
   std::unique_ptr<SyncedFile> file_;
 };

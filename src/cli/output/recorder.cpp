@@ -3,16 +3,40 @@
 #include <fmt/chrono.h>
 
 #include <algorithm>
+#include <cmath>
 #include <ctime>
 #include <exception>
 #include <utility>
 
+#include "base/error.hpp"
 #include "base/shell_text.hpp"
 #include "results/result_json.hpp"
 
 namespace xferbench {
 
+Run started_run(const std::vector<std::string>& command, const std::string& name) {
+  Run run;
+  run.command = command;
+  run.name = name;
+  run.started = fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)));
+  run.versions = {{"xferbench", XFERBENCH_VERSION}, {"compiler", __VERSION__}};
+  return run;
+}
+
+void write_whole_file(OutputFile& file, const Sink& sink, const std::string& text) {
+  if (sink.for_all_users) file.share_with_all_users();
+  try {
+    file.write(text);
+    file.commit();
+  } catch (const RunError&) {
+    if (sink.holds_verdict())
+      file.remove_earlier_file();  // on a full disk, no verdict is better than an old one
+    throw;
+  }
+}
+
 Recorder::Recorder(Session& session) : session_(session) {
+  session.arguments.take("--brief");  // VerdictOutputs obeys it
   for (const Sink& sink : all_sinks()) {
     OutputFile* file = session.open_output(sink.flag);
     if (file == nullptr) continue;
@@ -42,7 +66,7 @@ void Recorder::choose_streamed_formats() {
   bool json_is_kept = std::ranges::any_of(
       outputs_, [&](const Output& output) { return output.sink == json && !output.file->is_stream(); });
   for (Output& output : outputs_) {
-    if (output.sink == nullptr) continue;
+    if (output.sink == nullptr || output.sink->holds_verdict()) continue;
     if (output.sink->test != nullptr) {
       if (!revised_ || !output.file->is_stream()) output.streamed = output.sink;
     } else if (!output.file->is_stream() && !std::exchange(json_is_kept, true)) {
@@ -65,15 +89,13 @@ void Recorder::write_each(const std::function<void(const Output&)>& write) const
 }
 
 void Recorder::begin(bool measured) {
-  run_.command = session_.arguments.all();
-  run_.started = fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)));
+  run_ = started_run(session_.arguments.all(), session_.arguments.run_name());
   run_.note = session_.platform.banner_note;
   run_.measured = measured;
   run_.seed = session_.settings.data.seed;
   run_.percentiles = session_.settings.display.percentiles;
   run_.cluster = session_.cluster;
   run_.rank_addresses = session_.communicator->addresses();
-  run_.versions = {{"xferbench", XFERBENCH_VERSION}, {"compiler", __VERSION__}};
   for (const BackendStatus& backend : run_.cluster.at(0).backends) {
     if (backend.available) run_.versions.emplace_back(backend.name, backend.detail);
   }
@@ -93,7 +115,8 @@ void Recorder::begin(bool measured) {
   });
 }
 
-void Recorder::add(const TestSpec& planned, const JudgedTest& test) {
+void Recorder::add(const TestSpec& planned, const JudgedTest& test, bool failure_expected) {
+  tally_.add(test, failure_expected);
   worth_keeping_ = run_.measured;
   if (keeps_tests_) run_.tests.push_back(test);
   const bool can_be_spelled = count_of<Probe>(planned) < planned.entries.size();
@@ -119,6 +142,8 @@ size_t Recorder::save_so_far() {
 
 void Recorder::finish(const Output& output) const {
   OutputFile& file = *output.file;
+  if (output.sink != nullptr && output.sink->holds_verdict())
+    return write_whole_file(file, *output.sink, whole_text(*output.sink, run_));
   if (saved_so_far_ && output.streamed == &json_sink()) {
     file.rewrite(whole_text(json_sink(), run_));
   } else if (output.streamed != nullptr) {
@@ -141,7 +166,8 @@ void Recorder::tell_of_partial_files() const {
   for (const Output& output : outputs_) {
     const std::string path = output.file->partial_path();
     std::string where = path.empty() ? "" : " The finished tests are in " + path;
-    const bool is_made_at_end = output.sink != nullptr && output.sink->test == nullptr;
+    const bool is_made_at_end =
+        output.sink != nullptr && output.sink->test == nullptr && !output.sink->holds_verdict();
     if (is_made_at_end && run_.is_partial() && !output.file->is_stream() && !json_path.empty()) {
       where =
           fmt::format(" To make it from the finished tests: xferbench report {} {} {}",
@@ -153,6 +179,8 @@ void Recorder::tell_of_partial_files() const {
 
 void Recorder::save() {
   worth_keeping_ = true;
+  run_.duration_s = std::round(ms_between(began_, Clock::now())) / 1000;
+  session_.verdict = {verdict_line(run_, tally_), run_.passed, shows_verdict_};
   try {
     write_each([&](const Output& output) { finish(output); });
   } catch (const std::exception&) {

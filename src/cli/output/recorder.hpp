@@ -3,15 +3,23 @@
 #include <functional>
 #include <vector>
 
+#include "base/deadline.hpp"
 #include "cli/session.hpp"
+#include "render/monitoring/verdict_line.hpp"
 #include "render/sinks.hpp"
 #include "results/run.hpp"
 
 namespace xferbench {
 
+// A run that begins now, with no more than its command and the program's version.
+Run started_run(const std::vector<std::string>& command, const std::string& name);
+
+// Writes the whole of a file that is made at once, and gives it its name.
+void write_whole_file(OutputFile& file, const Sink& sink, const std::string& text);
+
 // Builds the Run, and feeds the file of each sink and of TB_DUMP_CFG_FILE. Tests go out as they finish,
 // and are kept only if something needs them at the end. Only a run that went to its end gives the files their
-// names; any other leaves partial files.
+// names; any other leaves partial files, except of the formats that monitoring reads.
 class Recorder {
  public:
   // Opens the files, so it comes before Session::discover.
@@ -26,8 +34,10 @@ class Recorder {
   void begin(bool measured);
 
   // These try every file, and then throw the first error.
-  void add(const TestSpec& planned, const JudgedTest& test);
+  void add(const TestSpec& planned, const JudgedTest& test, bool failure_expected = false);
   void save();
+
+  void end_with_verdict() { shows_verdict_ = true; }  // as the last line of the ordinary output
 
   // For a run that keeps no tests, and whose results change as it goes. The partial files that hold JSON get
   // the whole run so far. Returns its bytes.
@@ -55,6 +65,9 @@ class Recorder {
   bool revised_ = false;
   bool saved_so_far_ = false;
   bool worth_keeping_ = false;  // something was measured, or the run was saved
+  bool shows_verdict_ = false;
+  Clock::time_point began_ = Clock::now();
+  TestTally tally_;
   Run run_;
 };
 

@@ -2,18 +2,13 @@
 
 #include <fmt/format.h>
 
+#include "base/text.hpp"
 #include "render/fleet/fleet_text.hpp"
 
 namespace xferbench {
 
 std::string escaped(std::string_view text, size_t most_bytes) {
-  if (text.size() > most_bytes) {
-    const auto continues_letter = [](char byte) {
-      return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80;
-    };
-    while (most_bytes > 0 && continues_letter(text[most_bytes])) --most_bytes;
-    return escaped(text.substr(0, most_bytes), most_bytes) + "…";
-  }
+  if (text.size() > most_bytes) return escaped(first_bytes(text, most_bytes), most_bytes) + "…";
   std::string safe;
   for (const char letter : text) {
     if (std::string_view("&<>\"'").find(letter) == std::string_view::npos) {
