@@ -1,7 +1,5 @@
 #include "assess/host/pcie_link.hpp"
 
-#include <algorithm>
-
 #include "topology/pcie.hpp"
 
 namespace xferbench {
@@ -36,22 +34,6 @@ std::vector<LinkTraining> gpu_link_training(const Machine& machine, int gpu, con
 
 std::vector<LinkTraining> nic_link_training(const Nic& nic, const HostState& state) {
   return training_of(pcie_links(nic.place.path), state, false);
-}
-
-PcieLinkFacts pcie_link_facts(const Machine& machine, int gpu, const HostState& state) {
-  const Gpu& device = machine.gpus.at(gpu);
-  PcieLinkFacts facts{.card = pcie_card(device), .slot = pcie_slot(device)};
-  std::vector<LinkTraining> links = gpu_link_training(machine, gpu, state);
-  std::erase_if(links, [](const LinkTraining& link) {
-    return pcie_gbps(link.trained) == 0 || pcie_gbps(link.capable) == 0;
-  });
-  if (links.empty()) return facts;
-  facts.trained =
-      std::ranges::min(links, {}, [](const LinkTraining& link) { return pcie_gbps(link.trained); }).trained;
-  std::erase_if(links,
-                [](const LinkTraining& link) { return pcie_gbps(link.trained) >= pcie_gbps(link.capable); });
-  if (links.empty() || !std::ranges::all_of(links, &LinkTraining::idle)) facts.trained_fully = links.empty();
-  return facts;
 }
 
 }  // namespace xferbench

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <vector>
 
 #include "topology/host_state.hpp"
@@ -19,15 +18,5 @@ struct LinkTraining {
 // From the root down.
 std::vector<LinkTraining> gpu_link_training(const Machine& machine, int gpu, const HostState& state);
 std::vector<LinkTraining> nic_link_training(const Nic& nic, const HostState& state);
-
-// All that is known of a GPU's way to the root. It bears on bandwidth only if the host link is PCIe.
-struct PcieLinkFacts {
-  PciHop card;                        // what the card can do
-  PciHop slot;                        // the narrowest port above it; unknown in most virtual machines
-  PciHop trained;                     // the narrowest link on the way, as trained
-  std::optional<bool> trained_fully;  // every link; empty if hidden, or slow only while idle
-};
-
-PcieLinkFacts pcie_link_facts(const Machine& machine, int gpu, const HostState& state);
 
 }  // namespace xferbench

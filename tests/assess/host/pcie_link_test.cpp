@@ -1,5 +1,3 @@
-#include "assess/host/pcie_link.hpp"
-
 #include <gmock/gmock.h>
 
 #include <string>
@@ -23,8 +21,6 @@ class PcieLink : public testing::Test {
     state.gpus[0].seen = {.known = true, .pcie_generation = generation, .pcie_width = width};
   }
 
-  [[nodiscard]] PcieLinkFacts facts() const { return pcie_link_facts(machine, 0, state); }
-
   [[nodiscard]] std::string findings() const {
     std::string text;
     for (const Finding& finding : diagnose_pcie(machine, state)) {
@@ -40,8 +36,7 @@ class PcieLink : public testing::Test {
 };
 
 TEST_F(PcieLink, ASoundLinkHasTrainedFully) {
-  EXPECT_EQ(pcie_name(facts().trained), "PCIe 5 x16");
-  EXPECT_EQ(facts().trained_fully, true);
+  EXPECT_EQ(findings(), "ok: trained to PCIe 5 x16, as the visible ports allow;");
 }
 
 TEST_F(PcieLink, ADriverThatAllowsLessThanBothEndsCanDoShowsAProblemEvenWhileIdle) {
@@ -53,7 +48,6 @@ TEST_F(PcieLink, ADriverThatAllowsLessThanBothEndsCanDoShowsAProblemEvenWhileIdl
       train(loaded ? allowed.generation : 1, allowed.width);
       EXPECT_EQ(findings(), "problem: the link above " + gpu.pci_address + " runs at " + pcie_name(allowed) +
                                 " and can do PCIe 5 x16;");
-      EXPECT_EQ(facts().trained_fully, false);
     }
   }
 }
@@ -61,34 +55,34 @@ TEST_F(PcieLink, ADriverThatAllowsLessThanBothEndsCanDoShowsAProblemEvenWhileIdl
 TEST_F(PcieLink, ANarrowSlotIsHowTheBoardIsBuilt) {
   gpu.place.path[0].width = gpu.pcie_width = 8;
   train(5, 8);
-  EXPECT_EQ(pcie_name(facts().card), "PCIe 5 x16");
-  EXPECT_EQ(pcie_name(facts().slot), "PCIe 5 x8");
-  EXPECT_EQ(facts().trained_fully, true);
-  EXPECT_THAT(findings(), testing::Not(testing::HasSubstr("problem")));
+  EXPECT_EQ(findings(), "advice: bridge " + gpu.place.path[0].address +
+                            " carries PCIe 5 x8 at most, and the card could do PCIe 5 x16;"
+                            "ok: trained to PCIe 5 x8, as the visible ports allow;");
 }
 
 TEST_F(PcieLink, TheDriverSpeaksForAHiddenSlot) {
   gpu.place.path.erase(gpu.place.path.begin());
   gpu.pcie_generation = 4;
   train(4, 16);
-  EXPECT_EQ(facts().slot, PciHop{});
-  EXPECT_EQ(facts().trained_fully, true);
+  EXPECT_THAT(findings(), testing::HasSubstr("not checked: the bridges above the card are hidden"));
+  EXPECT_THAT(findings(), testing::EndsWith("ok: trained to PCIe 4 x16, as the visible ports allow;"));
   EXPECT_THAT(findings(), testing::Not(testing::HasSubstr("problem")));
 }
 
 TEST_F(PcieLink, WhatWasNotSeenUnderLoadIsUnknown) {
   state.gpus[0].link_loaded = false;
   train(1, 16);
-  EXPECT_EQ(facts().trained_fully, std::nullopt);
+  EXPECT_EQ(findings(), "not checked: the link above " + gpu.pci_address +
+                            " runs at PCIe 1 x16 and can do PCIe 5 x16, but it was idle;");
   state = {};
-  EXPECT_EQ(facts().trained_fully, std::nullopt);
+  EXPECT_EQ(findings(), "not checked: the system does not show the link's speed;");
 }
 
 TEST_F(PcieLink, ACardIsAsWideAsItsConnectorWhateverTheLinkInsideClaims) {
   gpu.place.path = {{"root", 4, 16}, {"connector", 4, 4}, {"inner", 5, 16}, {gpu.pci_address, 5, 16}};
   gpu.card_bridges = 2;
   train(4, 4);
-  EXPECT_EQ(pcie_name(facts().card), "PCIe 4 x4");
+  EXPECT_EQ(pcie_name(pcie_card(gpu)), "PCIe 4 x4");
   EXPECT_EQ(findings(), "ok: trained to PCIe 4 x4, as the visible ports allow;");
   train(4, 2);
   EXPECT_EQ(findings(), "problem: the link above connector runs at PCIe 4 x2 and can do PCIe 4 x4;");
