@@ -24,10 +24,11 @@ using testing::IsEmpty;
 
 class NamedSuspects : public testing::Test {
  protected:
-  [[nodiscard]] Invocation healthcheck(const std::string& machine, std::vector<std::string> options) const {
+  [[nodiscard]] Invocation healthcheck(const std::string& machine, std::vector<std::string> options,
+                                       const std::string& preset = "healthcheck") const {
     options.insert(options.begin(), {emulated_executable(), "--machine", machine});
     options.insert(options.end(),
-                   {"healthcheck", "--json", folder.file("run.json"), "--csv", folder.file("run.csv")});
+                   {preset, "--json", folder.file("run.json"), "--csv", folder.file("run.csv")});
     return {.arguments = std::move(options), .environment = {"XFERBENCH_TEST_SHRINK=1"}, .time_limit_s = 900};
   }
 
@@ -75,6 +76,14 @@ TEST_F(NamedSuspects, ADeadOrCorruptGpuIsToldFromItsMemory) {
   EXPECT_THAT(parts(), testing::UnorderedElementsAre("R0/gpu1 both", "R0/gpu2/memory both"));
   EXPECT_EQ(run_program(healthcheck(machine, {})).status, 0);
   EXPECT_THAT(parts(), IsEmpty());
+}
+
+TEST_F(NamedSuspects, AnOverviewNamesThoseOfItsSlowLinks) {
+  const ProgramResult run = run_program(
+      healthcheck(case_machine_path("a100-mesh"), {"--plant", "gpu2/hostlink:slow-in=0.5"}, "overview"));
+  EXPECT_EQ(run.status, 0) << run;
+  EXPECT_THAT(parts(), ElementsAre("R0/gpu2/hostlink in"));
+  EXPECT_THAT(run.out, HasSubstr("Suspects:\n R0/gpu2/hostlink (in) on "));
 }
 
 TEST_F(NamedSuspects, ALostRankIsOneAndTheOthersAreStillJudged) {
