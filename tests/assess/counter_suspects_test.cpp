@@ -82,6 +82,13 @@ TEST_F(CounterSuspects, MostNicsOfARailStandForItsSwitch) {
   EXPECT_THAT(named(), testing::UnorderedElementsAre("rail4", "R1/nic2", "R2/nic2"));
 }
 
+TEST_F(CounterSuspects, ARailCountsHostsAndNotRanks) {
+  cluster[1] = cluster[0];
+  cluster[3] = cluster[2];
+  for (const char* nic : {"R0/nic4", "R1/nic4", "R2/nic4", "R3/nic4"}) rise(nic, "link_downed", 1);
+  EXPECT_THAT(named(), testing::ElementsAre("rail4?"));
+}
+
 TEST_F(CounterSuspects, SeveralGpusOfAMeshWithErrorsMayOnlyShareFaultyLinks) {
   cluster = make_cluster(shipped_machine("mi300x-8"), 2);
   for (const char* part : {"R0/gpu1/fabric", "R0/gpu2/fabric", "R0/gpu4/fabric", "R1/gpu3/fabric"})

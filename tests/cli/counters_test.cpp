@@ -35,8 +35,16 @@ class CountersCommand : public testing::Test {
 
   [[nodiscard]] std::vector<std::string> suspects() const {
     std::vector<std::string> parts;
-    for (const auto& suspect : json.at("suspects")) parts.push_back(suspect.at("part"));
+    for (const auto& suspect : json.at("suspects")) {
+      std::string& part = parts.emplace_back(suspect.at("part"));
+      for (const std::string other : suspect.value("alternatives", nlohmann::json::array()))
+        part += " or " + other;
+    }
     return parts;
+  }
+
+  [[nodiscard]] std::string evidence(size_t suspect) const {
+    return json.at("suspects").at(suspect).at("evidence");
   }
 
   ScratchFolder folder;
@@ -77,9 +85,28 @@ TEST_F(CountersCommand, UncorrectedErrorsFailEachKindOfPartAtFullSpeed) {
   EXPECT_EQ(std::ranges::count(counters, CounterVerdict::Fails, &CounterChange::verdict), std::ssize(parts));
 }
 
-TEST_F(CountersCommand, TwoAmdGpusThatCountErrorsNameTheirLink) {
+TEST_F(CountersCommand, TwoAmdGpusThatCountErrorsNameTheirLinkOrTheirPorts) {
   EXPECT_EQ(run_on("mi300x-8", 4, {"--plant", "gpu1-gpu3:errors", "healthcheck"}).status, 1);
+  EXPECT_THAT(suspects(), testing::ElementsAre("R0/gpu1-gpu3 or R0/gpu1/fabric or R0/gpu3/fabric"));
+  EXPECT_THAT(evidence(0),
+              testing::MatchesRegex("on R0/gpu1/fabric, .*; on R0/gpu3/fabric, .*; no test could.*"));
+  run_on("mi300x-8", 4, {"--plant", "gpu1-gpu3:errors", "--plant", "gpu1-gpu3:slow=0.5", "healthcheck"});
   EXPECT_THAT(suspects(), testing::ElementsAre("R0/gpu1-gpu3"));
+}
+
+TEST_F(CountersCommand, ASlowLinkDoesNotHideErrorsAtOneOfItsEnds) {
+  for (const std::string end : {"R0/gpu1/fabric", "R0/gpu1"}) {
+    run_on("mi300x-8", 4, {"--plant", end + ":errors", "--plant", "gpu1-gpu3:slow=0.5", "healthcheck"});
+    EXPECT_THAT(suspects(), testing::ElementsAre("R0/gpu1-gpu3", end + " or R0/gpu1-gpu3"));
+  }
+}
+
+TEST_F(CountersCommand, ErrorsOnARailNameItAndOnTwoHostsTheirNicsToo) {
+  run_on("h100-8", 2, {"--ranks", "2", "--plant", "rail1:errors", "healthcheck"});
+  ASSERT_THAT(suspects(), testing::ElementsAre("rail1 or R0/nic1 or R1/nic1"));
+  EXPECT_THAT(evidence(0), testing::ContainsRegex("on R0/nic1, symbol errors .*; on R1/nic1, symbol errors"));
+  run_on("h100-8", 2, {"--ranks", "3", "--plant", "rail1:errors", "healthcheck"});
+  EXPECT_THAT(suspects(), testing::ElementsAre("rail1"));
 }
 
 TEST_F(CountersCommand, TheyJoinTheEvidenceOfASlowPart) {

@@ -1,6 +1,6 @@
 #include "assess/counters/counter_suspects.hpp"
 
-#include <fmt/ranges.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
@@ -44,29 +44,49 @@ bool is_piece_of_gpu(PartKind kind) {
   return kind == PartKind::GpuMemory || kind == PartKind::HostLink || kind == PartKind::FabricPort;
 }
 
+bool is_end_of_link(const Part& end, const Part& link) {
+  return link.kind == PartKind::DirectLink && end.rank == link.rank &&
+         (end.kind == PartKind::FabricPort || end.kind == PartKind::Gpu) &&
+         (end.index == link.index || end.index == link.other);
+}
+
 bool holds_part(const Part& whole, const Part& piece) {
-  if (whole.rank != piece.rank) return false;
-  if (piece.kind == PartKind::DirectLink) {
-    return (whole.kind == PartKind::FabricPort || whole.kind == PartKind::Gpu) &&
-           (whole.index == piece.index || whole.index == piece.other);
-  }
-  return whole.kind == PartKind::Gpu && is_piece_of_gpu(piece.kind) && whole.index == piece.index;
+  return is_end_of_link(whole, piece) || (whole.kind == PartKind::Gpu && is_piece_of_gpu(piece.kind) &&
+                                          whole.rank == piece.rank && whole.index == piece.index);
 }
 
 bool parts_overlap(const Part& one, const Part& other) {
   return one == other || holds_part(one, other) || holds_part(other, one);
 }
 
+Part link_between_ports(const Part& port, const Part& other) {
+  return {PartKind::DirectLink, port.rank, std::min(port.index, other.index),
+          std::max(port.index, other.index)};
+}
+
+// A counter that another part than the suspect keeps is given with that part's name.
+std::string evidence_for_suspect(const std::string& suspect, const PartCounters& counters) {
+  std::vector<CounterChange> named;
+  PartCounters in_order;
+  named.reserve(counters.size());
+  for (const CounterChange* change : counters) {
+    in_order.push_back(&named.emplace_back(*change));
+    if (const std::string part = name_of(change->part); part != suspect)
+      named.back().evidence = fmt::format("on {}, {}", part, change->evidence);
+  }
+  return joint_evidence(in_order);
+}
+
 class CounterWeigher {
  public:
-  CounterWeigher(Assessment& run, const Cluster& cluster) : run_(run), cluster_(cluster) {}
+  CounterWeigher(Assessment& run, const Cluster& cluster) : run_(run), cluster_(cluster), finder_(cluster) {}
 
   void weigh() {
     collect();
     for (Suspect& suspect : run_.suspects) choose_among_alternatives(suspect);
+    for (const Suspect& suspect : run_.suspects) suspected_.push_back(part_named(suspect.part));
     join_ends_of_links();
     join_rails();
-    for (const Suspect& suspect : run_.suspects) suspected_.push_back(part_named(suspect.part));
     // A counter of a whole GPU, such as an Xid, often echoes one of its pieces, so those go first.
     for (const bool whole_gpu : {false, true}) {
       for (const auto& [part, counters] : by_part_) {
@@ -88,19 +108,10 @@ class CounterWeigher {
     }
     if (telling.empty()) return;
     put_gravest_first(telling);
-    const PartFinder finder(cluster_);
     for (const CounterChange* change : telling) {
-      PartCounters& counters = by_part_[first_name_of(change->part, finder)];
+      PartCounters& counters = by_part_[finder_.first_name_of(change->part)];
       if (counters.empty() || counters.front()->part.rank == change->part.rank) counters.push_back(change);
     }
-  }
-
-  [[nodiscard]] Part first_name_of(const Part& part, const PartFinder& finder) const {
-    if (part.kind != PartKind::PcieSwitch) return finder.first_name_of(part);
-    const int rank = finder.first_rank_on_host(part.rank);
-    const std::vector<std::string> switches = pcie_switches(cluster_[rank]);
-    const auto same = std::ranges::find(switches, identity_of(part, cluster_).pci_address);
-    return same == switches.end() ? part : Part{part.kind, rank, static_cast<int>(same - switches.begin())};
   }
 
   void choose_among_alternatives(Suspect& suspect) const {
@@ -127,16 +138,22 @@ class CounterWeigher {
     put_gravest_first(counters);
   }
 
+  [[nodiscard]] bool counts_errors(const Part& part) const {
+    return by_part_.contains(part) && fail_their_part(by_part_.at(part));
+  }
+
   // AMD counts for all links of a GPU together. If just two GPUs of a host count errors, their link explains
-  // both.
+  // both. It is in doubt unless it is slow too.
   void join_ends_of_links() {
     std::map<int, std::vector<Part>> by_rank;
     for (const auto& [part, counters] : by_part_) {
       if (part.kind == PartKind::FabricPort && fail_their_part(counters)) by_rank[part.rank].push_back(part);
     }
     for (const auto& [rank, ports] : by_rank) {
-      if (ports.size() == 2 && has_direct_xgmi(ports[0], ports[1]))
-        merge_into({PartKind::DirectLink, rank, ports[0].index, ports[1].index}, ports);
+      if (ports.size() != 2 || !has_direct_xgmi(ports[0], ports[1])) continue;
+      const Part link = link_between_ports(ports[0], ports[1]);
+      merge_into(link, ports);
+      in_doubt_[link] = ports;
     }
   }
 
@@ -146,48 +163,61 @@ class CounterWeigher {
     return link.type == LinkType::Xgmi && !link.switched && link.hops <= 1;
   }
 
-  // If more than two count errors, a GPU's own may come from its link to any of the others.
-  void add_links_as_alternatives(Suspect& suspect, const Part& port) const {
-    for (const auto& [other, counters] : by_part_) {
-      if (other.kind != PartKind::FabricPort || !fail_their_part(counters) || !has_direct_xgmi(port, other))
-        continue;
-      suspect.alternatives.push_back(
-          name_of(Part{PartKind::DirectLink, port.rank, std::min(port.index, other.index),
-                       std::max(port.index, other.index)}));
-    }
-    if (!suspect.alternatives.empty())
-      suspect.evidence += fmt::format("{} {}", kUntoldApart, fmt::join(suspect.alternatives, " or "));
-  }
-
-  // Where most hosts count errors on the same rail, its switch is the likelier cause.
+  // Where most hosts count errors on the same rail, its switch is the likelier cause. Two hosts may also have
+  // a fault each, or share a cable.
   void join_rails() {
-    constexpr size_t kFewestHostsOfRail = 3;
     std::vector<Part> nics;
     for (const auto& [part, counters] : by_part_) {
       if (part.kind == PartKind::Nic && fail_their_part(counters) &&
           !counters.front()->name.starts_with("aer_"))
         nics.push_back(part);
     }
-    if (nics.size() < kFewestHostsOfRail) return;
+    if (nics.size() < 2) return;
     const Rails rails(cluster_);
     std::map<int, std::vector<Part>> by_rail;
     for (const Part& nic : nics) by_rail[rails.rail_of(nic.rank, nic.index)].push_back(nic);
-    for (const auto& [rail, members] : by_rail) {
-      if (members.size() >= kFewestHostsOfRail && 2 * members.size() > cluster_.size())
-        merge_into({PartKind::Rail, 0, rail}, members);
+    for (const auto& [number, members] : by_rail) {
+      if (members.size() < 2 || 2 * members.size() <= finder_.host_count()) continue;
+      const Part rail{PartKind::Rail, 0, number};
+      merge_into(rail, members);
+      if (members.size() == 2) in_doubt_[rail] = members;
     }
   }
 
+  // A slow link accounts for the errors that a GPU counts for all of its links only if its other end has
+  // errors too. Otherwise they may come from any of that GPU's ports.
+  [[nodiscard]] bool may_lie_beside_link(const Part& part, const Part& link) const {
+    if (!is_end_of_link(part, link) || !counts_errors(part)) return false;
+    const Part far_end{PartKind::FabricPort, link.rank, part.index == link.index ? link.other : link.index};
+    return part.kind == PartKind::Gpu ? !counts_errors(link) : !counts_errors(far_end);
+  }
+
   Suspect* suspect_with(const Part& part) {
-    const auto found = std::ranges::find_if(
-        suspected_, [&](const std::optional<Part>& other) { return other && parts_overlap(*other, part); });
+    const auto found = std::ranges::find_if(suspected_, [&](const std::optional<Part>& other) {
+      return other && parts_overlap(*other, part) && !may_lie_beside_link(part, *other);
+    });
     return found != suspected_.end() ? &run_.suspects[found - suspected_.begin()] : nullptr;
+  }
+
+  // The other parts that could have made these counters rise.
+  [[nodiscard]] std::set<Part> alternatives_to(const Part& part) const {
+    if (in_doubt_.contains(part)) return {in_doubt_.at(part).begin(), in_doubt_.at(part).end()};
+    std::set<Part> alternatives;
+    for (const std::optional<Part>& link : suspected_) {
+      if (link && is_end_of_link(part, *link) && !counts_errors(*link)) alternatives.insert(*link);
+    }
+    for (const auto& [other, counters] : by_part_) {
+      if (part.kind == PartKind::FabricPort && other.kind == part.kind && fail_their_part(counters) &&
+          has_direct_xgmi(part, other))
+        alternatives.insert(link_between_ports(part, other));
+    }
+    return alternatives;
   }
 
   static void add_evidence(Suspect& suspect, const PartCounters& counters) {
     const bool only_congestion = counters.front()->verdict == CounterVerdict::Explains;
-    suspect.evidence +=
-        (only_congestion ? "; congestion may have a share in this: " : "; ") + joint_evidence(counters);
+    suspect.evidence += (only_congestion ? "; congestion may have a share in this: " : "; ") +
+                        evidence_for_suspect(suspect.part, counters);
   }
 
   void accuse(const Part& part, const PartCounters& counters) {
@@ -198,24 +228,28 @@ class CounterWeigher {
         known->cure = cure + "; " + known->cure;
       return;
     }
-    suspected_.emplace_back(part);
-    Suspect& suspect =
-        run_.suspects.emplace_back(suspect_for(part, Direction::Both, joint_evidence(counters), cluster_));
-    if (part.kind == PartKind::FabricPort) add_links_as_alternatives(suspect, part);
-    if (part.kind != PartKind::Rail) {
+    Suspect suspect =
+        suspect_for(part, Direction::Both, evidence_for_suspect(name_of(part), counters), cluster_);
+    if (part.kind == PartKind::Rail) {
+      std::set<int> ranks;
+      for (const CounterChange* change : counters) ranks.insert(change->part.rank);
+      suspect.ranks.assign(ranks.begin(), ranks.end());
+      suspect.evidence =
+          fmt::format("this NIC of {} hosts counts errors: {}", ranks.size(), suspect.evidence);
+    } else {
       suspect.cure = cure;
-      return;
     }
-    std::set<int> ranks;
-    for (const CounterChange* change : counters) ranks.insert(change->part.rank);
-    suspect.ranks.assign(ranks.begin(), ranks.end());
-    suspect.evidence =
-        "this NIC of " + std::to_string(ranks.size()) + " hosts counts errors: " + suspect.evidence;
+    for (const Part& other : alternatives_to(part)) suspect.alternatives.push_back(name_of(other));
+    state_doubt(suspect);
+    suspected_.emplace_back(part);
+    run_.suspects.push_back(std::move(suspect));
   }
 
   Assessment& run_;
   const Cluster& cluster_;
+  PartFinder finder_;
   std::map<Part, PartCounters> by_part_;
+  std::map<Part, std::vector<Part>> in_doubt_;  // for a joined part, the pieces that may be at fault instead
   std::vector<std::optional<Part>> suspected_;  // beside run_.suspects
 };
 

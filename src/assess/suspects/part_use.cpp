@@ -1,6 +1,7 @@
 #include "assess/suspects/part_use.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -84,6 +85,12 @@ Part PartFinder::first_name_of(Part part) const {
     if (rank == part.rank) break;
     const Machine& other = (*cluster_)[rank];
     if (part.kind == PartKind::Host || part.kind == PartKind::NumaNode) return {part.kind, rank, part.index};
+    if (part.kind == PartKind::PcieSwitch) {
+      const std::string address = identity_of(part, *cluster_).pci_address;
+      if (const auto same = index_of_same(pcie_switches(other), address, std::identity()))
+        return {part.kind, rank, *same};
+      continue;
+    }
     if (part.kind == PartKind::Nic || part.kind == PartKind::GpuDirect) {
       if (part.index >= std::ssize(own.nics)) break;
       if (const auto nic = index_of_same(other.nics, own.nics[part.index].name, &Nic::name))

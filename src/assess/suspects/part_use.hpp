@@ -45,6 +45,7 @@ class PartFinder {
   [[nodiscard]] int first_rank_on_host(int rank) const {
     return ranks_of_host_.at(host_of_.at(rank)).front();
   }
+  [[nodiscard]] size_t host_count() const { return ranks_of_host_.size(); }
   [[nodiscard]] const Cluster& cluster() const { return *cluster_; }
 
  private:

@@ -55,8 +55,7 @@ class SuspectLister {
  private:
   void add(Suspect suspect, const std::vector<size_t>& links) {
     for (const size_t link : links) suspect_of_link_.emplace(link, run_.suspects.size());
-    if (!suspect.alternatives.empty())
-      suspect.evidence += fmt::format("{} {}", kUntoldApart, fmt::join(suspect.alternatives, " or "));
+    state_doubt(suspect);
     run_.suspects.push_back(std::move(suspect));
   }
 

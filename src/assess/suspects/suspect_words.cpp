@@ -21,6 +21,11 @@ std::string_view piece_of_gpu(PartKind kind) {
 
 }  // namespace
 
+void state_doubt(Suspect& suspect) {
+  if (!suspect.alternatives.empty())
+    suspect.evidence += fmt::format("{} {}", kUntoldApart, fmt::join(suspect.alternatives, " or "));
+}
+
 std::string evidence_of(const LinkHealth& health, size_t links) {
   return fmt::format("{}, {}: {}{}", title_of(*health.link), health.link->name, what_went_wrong(health),
                      links > 1 ? fmt::format("; it explains {} links in all", links) : "");

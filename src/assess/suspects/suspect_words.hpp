@@ -6,6 +6,7 @@
 
 #include "assess/finding.hpp"
 #include "assess/links/link_health.hpp"
+#include "assess/suspects/suspect.hpp"
 
 // The evidence and the cure that a suspect is given.
 
@@ -13,6 +14,9 @@ namespace xferbench {
 
 // In a suspect's evidence, its alternatives follow these words.
 inline constexpr std::string_view kUntoldApart = "; no test could tell it from";
+
+// Ends its evidence with its alternatives, if it has any.
+void state_doubt(Suspect& suspect);
 
 // What one failing link showed, and how many of them there are in all.
 std::string evidence_of(const LinkHealth& health, size_t links);
