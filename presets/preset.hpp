@@ -58,6 +58,7 @@ struct Experiment {
 
   std::vector<PresetTest> tests;  // all are checked before the first runs; `dryrun` lists them
   // Optional. Called after `tests`, and again after each batch that it returns, until one is empty.
+  // Like every function here that gets results, it is called on rank 0 only.
   std::function<std::vector<PresetTest>(Results)> follow_up;
   std::optional<TestStream> stream;  // in place of `tests`
   std::optional<TestSeries> series;  // in place of `tests`; `view` then gets no results

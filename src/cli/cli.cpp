@@ -5,6 +5,7 @@
 
 #include <array>
 #include <new>
+#include <string>
 
 #include "base/error.hpp"
 #include "base/module_loader.hpp"
@@ -70,8 +71,8 @@ int run_session(Session& session, VerdictOutputs& verdict_outputs) {
     const int status = dispatch(session);
     if (session.communicator->rank() != 0) verdict_outputs.leave_to_rank_0();
     verdict_outputs.end(session.verdict);
-    session.communicator->barrier();  // throws if rank 0 could not save the results
-    return status;
+    // Only rank 0 has judged. This throws if it could not save the results.
+    return std::stoi(session.communicator->broadcast(std::to_string(status)));
   } catch (const std::exception& error) {
     // Rank 0 speaks before it leaves, because a launcher may end it once another rank has gone.
     const int status = explain(error, session.console);

@@ -34,9 +34,16 @@ Driver::Driver(Session& session, Recorder& recorder)
 }
 
 void Driver::run(const std::function<void()>& tests) {
-  try {
+  run_alone([&] {
     tests();
     if (!ending_) throw_if_interrupted();
+  });
+}
+
+// As run(), but the other ranks need not call it.
+void Driver::run_alone(const std::function<void()>& work) {
+  try {
+    work();
   } catch (const Interrupted&) {
     recorder_.run().interrupted = true;
     if (!ending_) ending_ = std::current_exception();
@@ -73,11 +80,16 @@ JudgedTest Driver::measure(TestOrder order) {
     order.failure_expected = false;
     breakdown = std::current_exception();
   }
+  ++progress_.done;
+  progress_.elapsed_s = ms_between(started_, Clock::now()) / 1000;
+  if (!session_.is_rank_zero()) {
+    if (breakdown) std::rethrow_exception(breakdown);
+    return {std::move(result)};
+  }
   result.warnings.insert(result.warnings.begin(), order.warnings.begin(), order.warnings.end());
   JudgedTest test = judge_test(std::move(result), session_.cluster);
-  test.number = ++progress_.done;
+  test.number = progress_.done;
   test.label = order.label;
-  progress_.elapsed_s = ms_between(started_, Clock::now()) / 1000;
   all_passed_ = all_passed_ && test.passed();
   recorder_.add(order.test, test, order.failure_expected);
   show(test, order);
@@ -114,7 +126,7 @@ void Driver::show(const JudgedTest& test, const TestOrder& order) {
 
 int Driver::finish(bool passed, const std::string& judge) {
   if (!passed && !failure_shown_ && !ending_) {
-    run([&] { session_.console.show_failure(fmt::format("[ERROR] Test FAIL {}: see above", judge)); });
+    run_alone([&] { session_.console.show_failure(fmt::format("[ERROR] Test FAIL {}: see above", judge)); });
   }
   recorder_.run().passed = passed && !ending_;
   recorder_.save();

@@ -33,11 +33,12 @@ class Driver {
 
   // Runs `tests`, which calls measure(). Returns early if the run is interrupted or breaks off.
   void run(const std::function<void()>& tests);
+  // On a rank other than 0, the result says only whether the test passed.
   JudgedTest measure(TestOrder order);
   TestResult run_test(const TestSpec& test, const Settings& settings);  // neither shown nor saved
 
   // Saves the results and returns the exit status, or throws what ended the run. `judge` names
-  // who found the run wanting if no test failed.
+  // who found the run wanting if no test failed. Only rank 0's `passed` counts.
   int finish(bool passed, const std::string& judge);
 
   Progress& progress() { return progress_; }
@@ -45,6 +46,7 @@ class Driver {
   void throw_if_interrupted() const;
 
  private:
+  void run_alone(const std::function<void()>& work);
   void show(const JudgedTest& test, const TestOrder& order);
 
   Session& session_;

@@ -95,9 +95,9 @@ HostReport HostInspection::own_report() {
 
 HostReport HostInspection::report() {
   Communicator& communicator = *session_.communicator;
-  const std::vector<std::string> by_rank = communicator.all_gather(pack(own_report()));
+  const Messages by_rank = communicator.gather(pack(own_report()));
   HostReport all;
-  for (int rank = 0; rank < communicator.size(); ++rank) {
+  for (int rank = 0; rank < std::ssize(by_rank); ++rank) {
     const auto [findings, counters] =
         communicator.has_lost(rank) ? HostReport{{loss_of_rank(rank)}} : unpack<HostReport>(by_rank[rank]);
     all.findings.insert(all.findings.end(), findings.begin(), findings.end());

@@ -34,7 +34,7 @@ class HostInspection {
   // For every test. If it is `watched`, the devices that it loads are polled meanwhile.
   void around(const TestSpec& test, bool watched, const std::function<void()>& run);
 
-  // Of all ranks. Every rank must call it.
+  // Every rank must call it. Rank 0 gets that of all ranks, and the others an empty one.
   [[nodiscard]] HostReport report();
 
  private:

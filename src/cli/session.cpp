@@ -3,16 +3,17 @@
 #include <fmt/ranges.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <csignal>
 #include <exception>
 #include <filesystem>
 #include <random>
+#include <set>
 
 #include "base/error.hpp"
 #include "cli/environment.hpp"
 #include "ranks/agreement.hpp"
 #include "ranks/join.hpp"
+#include "ranks/wire.hpp"
 #include "topology/discovery.hpp"
 #include "topology/machine_json.hpp"
 
@@ -28,6 +29,14 @@ bool is_same_file(const std::string& one, const std::string& other) {
     return std::filesystem::weakly_canonical(std::filesystem::absolute(path, error), error);
   };
   return !resolved(one).empty() && resolved(one) == resolved(other);
+}
+
+std::string names_of_any_rank(const Messages& by_rank) {
+  std::set<std::string> names;
+  for (const std::string& own : by_rank) {
+    if (!own.empty()) names.merge(unpack<std::set<std::string>>(own));
+  }
+  return pack(names);
 }
 
 }  // namespace
@@ -89,13 +98,12 @@ void Session::agree_on_settings() {
   facts.emplace_back("the command", fmt::format("{}", fmt::join(arguments.words(), " ")));
   require_agreement(*communicator, facts);
   // A default that one rank was given counts as given on all, so that a limit file does the same on each.
-  for (const std::string& names : communicator->all_gather(fmt::to_string(fmt::join(settings.given, ",")))) {
-    for (const std::string_view name : split_list(names)) settings.given.emplace(name);
-  }
+  settings.given =
+      unpack<std::set<std::string>>(communicator->decide(pack(settings.given), names_of_any_rank));
   // 32 bits are short to type, and exact in JSON readers that hold numbers as doubles.
   const std::uint64_t seed =
       settings.given.contains("XFERBENCH_SEED") ? settings.data.seed : std::random_device()();
-  settings.data.seed = std::stoull(broadcast(*communicator, std::to_string(seed)));
+  settings.data.seed = std::stoull(communicator->broadcast(std::to_string(seed)));
 }
 
 void Session::protect(const std::string& input_path) {
@@ -142,9 +150,7 @@ void Session::discover(const std::vector<std::string>& machine_files) {
   cluster = gather_cluster(platform.describe_machine(gpus, settings), *communicator);
 }
 
-bool Session::on_any_rank(bool condition) const {
-  return std::ranges::count(communicator->all_gather(condition ? "1" : "0"), "1") > 0;
-}
+bool Session::on_any_rank(bool condition) const { return communicator->on_any_rank(condition); }
 
 void refuse_extra_words(CommandWords extra, const std::string& usage) {
   if (!extra.empty())

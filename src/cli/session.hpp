@@ -49,6 +49,8 @@ class Session {
   void close_outputs() { outputs_.clear(); }
 
   [[nodiscard]] bool on_any_rank(bool condition) const;
+  // Rank 0 alone has the figures, judges them, and shows and saves the results.
+  [[nodiscard]] bool is_rank_zero() const { return communicator->rank() == 0; }
   [[nodiscard]] bool with_rank() const { return cluster.size() > 1; }
 
   const Platform& platform;

@@ -55,7 +55,7 @@ struct ExecutorResult {
   std::vector<double> samples_ms;
 };
 
-// The same on every rank. A failed test has no figures: the result vectors are then empty.
+// A failed test has no figures: the result vectors are then empty.
 struct TestResult {
   TestSpec test;  // with the sub-executor counts that were used
   Validation validation = Validation::EveryIteration;

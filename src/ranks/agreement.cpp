@@ -33,28 +33,35 @@ void list_differences(const FactsByName& first, const FactsByName& other, size_t
   }
 }
 
-}  // namespace
-
-void require_agreement(Communicator& communicator, const Facts& facts) {
-  const std::vector<std::string> all = communicator.all_gather(pack(FactsByName(facts.begin(), facts.end())));
+// Empty if there are none.
+std::string differences_from_rank_zero(const Messages& all) {
   const auto first = unpack<FactsByName>(all.front());
   std::vector<std::string> differences;
   for (size_t rank = 1; rank < all.size(); ++rank) {
-    if (all[rank] != all.front()) list_differences(first, unpack<FactsByName>(all[rank]), rank, differences);
+    if (!all[rank].empty() && all[rank] != all.front())
+      list_differences(first, unpack<FactsByName>(all[rank]), rank, differences);
   }
-  if (differences.empty()) return;
   if (const size_t count = differences.size(); count > kDifferencesShown) {
     differences.resize(kDifferencesShown);
     differences.push_back(fmt::format("and {} more", count - kDifferencesShown));
   }
+  return fmt::format("{}", fmt::join(differences, "; "));
+}
+
+}  // namespace
+
+void require_agreement(Communicator& communicator, const Facts& facts) {
+  const std::string differences =
+      communicator.decide(pack(FactsByName(facts.begin(), facts.end())), differences_from_rank_zero);
+  if (differences.empty()) return;
   throw InputError(
       fmt::format("the ranks disagree: {}. Start every rank with the same build, arguments and settings; "
                   "flags reach all hosts, but Open MPI passes a variable on only with -x NAME",
-                  fmt::join(differences, "; ")));
+                  differences));
 }
 
 std::string broadcast(Communicator& communicator, const std::string& bytes) {
-  return communicator.all_gather(communicator.rank() == 0 ? bytes : std::string()).front();
+  return communicator.broadcast(bytes);
 }
 
 }  // namespace xferbench

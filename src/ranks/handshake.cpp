@@ -14,7 +14,7 @@
 namespace xferbench {
 namespace {
 
-constexpr std::string_view kProtocol = "xferbench rendezvous 2";
+constexpr std::string_view kProtocol = "xferbench rendezvous 3";
 constexpr const char* kForeignListener =
     "another program, or another version of xferbench, is listening there";
 
@@ -33,12 +33,6 @@ void serialize(auto& archive, ApplicationMessage& message) {
   archive(message.rank, message.nonce, message.digests);
 }
 void serialize(auto& archive, ReplyMessage& message) { archive(message.admission, message.digest); }
-
-std::string draw_nonce() {
-  std::string nonce(32, '\0');
-  if (getentropy(nonce.data(), nonce.size()) != 0) throw RunError("the kernel gave no random bytes");
-  return nonce;
-}
 
 // `topic` keeps a digest made for one purpose from serving another.
 std::string keyed_digest(const JoinOptions& job, Admission topic, const std::string& session,
@@ -79,6 +73,8 @@ std::string_view explain(Admission admission) {
       return "its number of ranks differs from rank 0's";
     case Admission::NoSuchRank:
       return "its rank is out of range";
+    case Admission::TooLate:
+      return "the run has begun without it; to have rank 0 wait longer, raise --timeout";
     case Admission::RankTaken:
       break;
   }
@@ -94,6 +90,12 @@ const HmacModule& load_hmac(const JoinOptions& job) {
                     "Install OpenSSL's libcrypto; to build the module, its development files too",
                     error.what()));
   }
+}
+
+std::string draw_nonce() {
+  std::string nonce(32, '\0');
+  if (getentropy(nonce.data(), nonce.size()) != 0) throw RunError("the kernel gave no random bytes");
+  return nonce;
 }
 
 std::string make_challenge() { return std::string(kProtocol) + draw_nonce(); }

@@ -29,6 +29,7 @@ enum class Admission : std::uint8_t {
   OtherArguments,
   OtherSize,
   NoSuchRank,
+  TooLate,
   RankTaken,
 };
 
@@ -37,11 +38,13 @@ std::string_view explain(Admission admission);
 
 struct Application {
   std::uint64_t rank = 0;
-  Admission admission = Admission::OtherToken;  // never RankTaken, which only rank 0 can know
+  Admission admission = Admission::OtherToken;  // never TooLate or RankTaken, which only rank 0 can know
 };
 
 // Throws InputError if the module or OpenSSL is missing.
 const HmacModule& load_hmac(const JoinOptions& job);
+
+std::string draw_nonce();  // random bytes, too many to guess
 
 // The functions that take the other side's bytes throw RunError if those are malformed.
 std::string make_challenge();

@@ -34,6 +34,7 @@ struct JoinOptions {
   std::vector<std::string> arguments;  // without the program's name
   double timeout_s = 60;               // to join; a later wait has a little over twice as long
   bool interactive = false;            // rank 0 may wait for a person, so later waits have no limit
+  bool outlives_lost_ranks = false;    // over sockets, the run begins without the ranks that have not come
 
   const std::atomic<bool>* interrupted = nullptr;
   std::function<void(const std::string&)> inform;  // rank 0: where it listens, and whom it refused
@@ -45,7 +46,7 @@ enum class JoinMethod : std::uint8_t { Alone, Sockets, Mpi };
 // A launch that offers both gives Mpi, and joins by sockets if the MPI module cannot be loaded.
 JoinMethod join_method(const JoinOptions& options);
 
-// Returns once all ranks have joined. Throws InputError for bad options or a module that cannot
+// Returns once the ranks have joined. Throws InputError for bad options or a module that cannot
 // load, RunError if the others do not come, and Interrupted. Until it has returned there is no
 // rank 0 to speak for the run, so every process shows these errors itself.
 //

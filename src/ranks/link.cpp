@@ -4,9 +4,11 @@
 #include <fmt/format.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <sys/epoll.h>
 #include <sys/socket.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstring>
 #include <utility>
@@ -77,7 +79,17 @@ Link Link::dial(const Endpoint& endpoint) {
   return link;
 }
 
+// Keep-alive probes pause while bytes are unacknowledged, and the kernel would send those again for a quarter
+// of an hour. A long message is exempt, since it may rightly wait for a busy process to read it.
+void Link::limit_silence(bool limited) {
+  constexpr int kLongestSilenceMs = 15'000;
+  if (std::exchange(silence_is_limited_, limited) != limited)
+    set_socket_option(socket_, IPPROTO_TCP, TCP_USER_TIMEOUT, limited ? kLongestSilenceMs : 0);
+}
+
 void Link::send(std::shared_ptr<const std::string> message) {
+  constexpr size_t kFitsAnySocketBuffer = 4096;
+  limit_silence(outgoing_.empty() && message->size() <= kFitsAnySocketBuffer);
   const std::uint64_t length = htole64(message->size());
   outgoing_.push_back(
       std::make_shared<const std::string>(reinterpret_cast<const char*>(&length), sizeof length));
@@ -123,6 +135,16 @@ std::optional<std::string> Link::receive(std::uint64_t max_bytes) {
   return std::exchange(body_, {});
 }
 
+std::optional<std::string> Link::await_message(std::uint64_t max_bytes, Deadline deadline) {
+  for (;;) {
+    flush();
+    std::optional<std::string> message = receive(max_bytes);
+    if (message || Clock::now() >= deadline) return message;
+    pollfd wanted = interest(true);
+    wait_for_sockets({&wanted, 1}, deadline);
+  }
+}
+
 void Link::require_open() const {
   pollfd state{.fd = socket_.get(), .events = POLLRDHUP};
   if (poll(&state, 1, 0) > 0) throw RunError(kClosed);
@@ -133,6 +155,25 @@ Endpoint Link::local_endpoint() const { return local_endpoint_of(socket_); }
 pollfd Link::interest(bool reading) const {
   const int events = POLLRDHUP | (reading ? POLLIN : 0) | (outgoing_.empty() ? 0 : POLLOUT);
   return {.fd = socket_.get(), .events = static_cast<short>(events)};
+}
+
+LinkWatch::LinkWatch() : epoll_(epoll_create1(EPOLL_CLOEXEC)) {
+  check_socket_call(epoll_.get(), "epoll_create1");
+}
+
+void LinkWatch::add(int id, const Link& link) {
+  epoll_event event{.events = EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLET,
+                    .data = {.u32 = static_cast<std::uint32_t>(id)}};
+  check_socket_call(epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, link.interest(true).fd, &event), "epoll_ctl");
+}
+
+std::vector<int> LinkWatch::take_news() {
+  std::array<epoll_event, 256> events{};
+  const int count = epoll_wait(epoll_.get(), events.data(), events.size(), 0);
+  if (errno != EINTR) check_socket_call(count, "epoll_wait");
+  std::vector<int> ids(std::max(count, 0));
+  for (size_t i = 0; i < ids.size(); ++i) ids[i] = static_cast<int>(events[i].data.u32);
+  return ids;
 }
 
 Listener::Listener(const Endpoint& endpoint) : socket_(open_socket()) {

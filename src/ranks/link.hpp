@@ -9,6 +9,7 @@
 #include <span>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "base/deadline.hpp"
 #include "base/file_descriptor.hpp"
@@ -16,7 +17,7 @@
 
 namespace xferbench {
 
-// A TCP connection that carries whole messages, each with its length in front. No call blocks.
+// A TCP connection that carries whole messages, each with its length in front.
 // A connection that ends, or breaks a limit, throws RunError with the cause alone.
 class Link {
  public:
@@ -31,6 +32,8 @@ class Link {
   bool flush();
   // Reads what has come, and returns the next message once it is whole.
   std::optional<std::string> receive(std::uint64_t max_bytes);
+  // Writes and reads until the next message is whole. No other call blocks. Empty at the deadline.
+  std::optional<std::string> await_message(std::uint64_t max_bytes, Deadline deadline);
   // For a link on which nothing is due: throws if the other end has gone.
   void require_open() const;
 
@@ -41,12 +44,29 @@ class Link {
 
  private:
   bool fill(std::string& bytes, std::uint64_t wanted);
+  void limit_silence(bool limited);
 
   FileDescriptor socket_;
   std::deque<std::shared_ptr<const std::string>> outgoing_;
   size_t sent_ = 0;  // of the first of them
   std::string header_;
   std::string body_;
+  bool silence_is_limited_ = false;
+};
+
+// Says which of many links have news, in a time that does not depend on the number of the others.
+class LinkWatch {
+ public:
+  LinkWatch();
+
+  // The link is watched until it is closed.
+  void add(int id, const Link& link);
+  [[nodiscard]] pollfd interest() const { return {.fd = epoll_.get(), .events = POLLIN}; }
+  // Some of the links on which bytes, room for bytes or the end have come since they were last returned.
+  std::vector<int> take_news();
+
+ private:
+  FileDescriptor epoll_;
 };
 
 class Listener {

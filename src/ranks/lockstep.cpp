@@ -7,88 +7,133 @@
 #include "base/error.hpp"
 
 namespace xferbench {
+namespace {
 
-// The last byte of each message.
+constexpr double kEndlessWaitS = 1e9;
+constexpr double kUsualRelayWaitS = 30;
+// The other ranks wait this much longer than rank 0, which alone can say which rank is late.
+constexpr double kGraceForRankZeroS = 3;
+
+Answers no_answers(const Messages& /*all*/) { return {}; }
+
+}  // namespace
+
+// The last byte of each message and of each answer.
 enum class Lockstep::Step : char {
   Barrier = 'b',
-  Gather = 'g',
+  Exchange = 'e',
   Finished = 'f',
   BadInput = 'i',
   Failed = 'r',
   Interrupted = 's',
 };
 
+// A rank may wait for its parent and then for its children, and must still be in time for rank 0.
 Lockstep::Lockstep(std::unique_ptr<Transport> transport, std::optional<double> wait_limit_s)
-    : transport_(std::move(transport)), wait_limit_s_(wait_limit_s) {}
+    : transport_(std::move(transport)),
+      wait_limit_s_(wait_limit_s.value_or(kEndlessWaitS)),
+      tree_(*this, *transport_, wait_limit_s ? *wait_limit_s / 4 : kUsualRelayWaitS) {}
 
-Lockstep::~Lockstep() { leave(Step::Finished, ""); }
+Lockstep::~Lockstep() {
+  try {
+    take_step(Step::Finished, "", no_answers);
+  } catch (...) {  // NOLINT(bugprone-empty-catch): this rank has nothing left to do
+  }
+}
+
+void Lockstep::outlive_lost_ranks() {
+  transport_->outlive_lost_ranks();
+  outlives_losses_ = true;
+}
 
 void Lockstep::barrier() {
-  // Ranks start their work when this returns. A first round wakes them all, so the second ends
-  // everywhere at once.
-  if (transport_->wakes_late()) exchange_checked(Step::Barrier, {});
-  exchange_checked(Step::Barrier, {});
+  take_step(Step::Barrier, "", no_answers);
+  transport_->align(wait_limit_s_ / 4);
 }
 
-std::vector<std::string> Lockstep::all_gather(const std::string& bytes) {
-  return exchange_checked(Step::Gather, bytes);
+std::string Lockstep::exchange(const std::string& bytes, const Answerer& answer) {
+  return take_step(Step::Exchange, bytes, answer);
 }
 
+// After this round every rank has thrown, so there is never another.
 bool Lockstep::abandon(const std::exception& error) noexcept {
-  Step step = Step::Failed;
-  if (dynamic_cast<const InputError*>(&error) != nullptr) step = Step::BadInput;
-  if (dynamic_cast<const Interrupted*>(&error) != nullptr) step = Step::Interrupted;
-  leave(step, error.what());
+  try {
+    take_step(step_after(error), error.what(), no_answers);
+  } catch (...) {  // NOLINT(bugprone-empty-catch): the caller has its own error
+  }
   return rank() == 0 || !cut_off_;
 }
 
-std::vector<std::string> Lockstep::exchange(Step step, const std::string& bytes) {
-  const Deadline deadline = wait_limit_s_ ? deadline_after(*wait_limit_s_) : Deadline::max();
-  cut_off_ = true;
-  std::vector<std::string> all = transport_->exchange(bytes + static_cast<char>(step), deadline);
-  cut_off_ = false;
-  return all;
+Lockstep::Step Lockstep::step_after(const std::exception& error) {
+  if (dynamic_cast<const InputError*>(&error) != nullptr) return Step::BadInput;
+  return dynamic_cast<const Interrupted*>(&error) != nullptr ? Step::Interrupted : Step::Failed;
 }
 
-std::vector<std::string> Lockstep::exchange_checked(Step step, const std::string& bytes) {
+// Rank 0 may wait for a lost rank twice: in its own work, and then in the exchange.
+double Lockstep::own_wait_s() const {
+  if (rank() == 0) return wait_limit_s_;
+  return (outlives_losses_ ? 2 : 1) * wait_limit_s_ + kGraceForRankZeroS;
+}
+
+std::string Lockstep::take_step(Step step, const std::string& bytes, const Answerer& answer) {
   if (ending_) std::rethrow_exception(ending_);
   try {
-    std::vector<std::string> all = exchange(step, bytes);
-    std::optional<std::string> out_of_step;  // reported only if no rank gives an error
-    for (size_t other = 0; other < all.size(); ++other) {
-      if (all[other].empty() && outlives_losses_ && other > 0) {
-        lost_.insert(static_cast<int>(other));
-        continue;
-      }
-      if (all[other].empty()) throw RunError(fmt::format("rank {} sent an empty message", other));
-      const auto theirs = static_cast<Step>(all[other].back());
-      all[other].pop_back();
-      if (theirs == step) continue;
-      if (theirs == Step::BadInput) throw InputError(fmt::format("rank {}: {}", other, all[other]));
-      if (theirs == Step::Failed) throw RunError(fmt::format("rank {}: {}", other, all[other]));
-      if (theirs == Step::Interrupted) throw Interrupted();
-      if (out_of_step) continue;
-      out_of_step = theirs == Step::Finished
-                        ? fmt::format("rank {} left the run early", other)
-                        : fmt::format("rank {} is out of step with rank {}", other, rank());
-    }
-    if (out_of_step) throw RunError(*out_of_step);
-    return all;
+    cut_off_ = true;
+    std::string reply = transport_->exchange(
+        bytes + static_cast<char>(step),
+        [&](Messages all) { return answer_step(step, std::move(all), answer); }, own_wait_s());
+    cut_off_ = false;
+    if (ending_) std::rethrow_exception(ending_);
+    if (reply.empty()) throw RunError("rank 0 sent an empty answer");
+    const auto outcome = static_cast<Step>(reply.back());
+    reply.pop_back();
+    if (outcome == Step::BadInput) throw InputError(reply);
+    if (outcome == Step::Interrupted) throw Interrupted();
+    if (outcome != step || outcome == Step::Failed) throw RunError(reply);
+    return reply;
   } catch (...) {
     ending_ = std::current_exception();
     throw;
   }
 }
 
-// After this round every rank has either left or thrown, so there is never another.
-void Lockstep::leave(Step step, const char* reason) noexcept {
-  if (ending_) return;
+// On rank 0. An error of its own is kept for take_step(), once the others have been told.
+Answers Lockstep::answer_step(Step step, Messages all, const Answerer& answer) {
   try {
-    exchange(step, reason);
-    throw RunError(fmt::format("rank {} has left the run", rank()));
-  } catch (...) {
+    if (std::optional<std::string> ending = find_ending(all)) return {*std::move(ending)};
+    Answers answers = answer(std::move(all));
+    answers.usual += static_cast<char>(step);
+    for (auto& [rank, bytes] : answers.own) bytes += static_cast<char>(step);
+    return answers;
+  } catch (const std::exception& error) {
     ending_ = std::current_exception();
+    return {fmt::format("rank 0: {}{}", error.what(), static_cast<char>(step_after(error)))};
   }
+}
+
+// Takes the steps off the messages. If the run cannot go on, returns the answer that says why.
+std::optional<std::string> Lockstep::find_ending(Messages& all) {
+  const auto ending = [](Step kind, const std::string& reason) { return reason + static_cast<char>(kind); };
+  const auto own = static_cast<Step>(all.front().back());
+  std::optional<std::string> out_of_step;  // reported only if no rank gives an error
+  for (int other = 0; other < std::ssize(all); ++other) {
+    std::string& message = all[other];
+    if (message.empty()) {
+      if (!outlives_losses_) return ending(Step::Failed, fmt::format("rank {} sent an empty message", other));
+      lost_.insert(other);
+      continue;
+    }
+    const auto theirs = static_cast<Step>(message.back());
+    message.pop_back();
+    if (theirs == Step::BadInput || theirs == Step::Failed || theirs == Step::Interrupted)
+      return ending(theirs, fmt::format("rank {}: {}", other, message));
+    if (theirs == own || out_of_step) continue;
+    out_of_step = ending(Step::Failed,
+                         theirs == Step::Finished || own == Step::Finished
+                             ? fmt::format("rank {} left the run early", theirs == Step::Finished ? other : 0)
+                             : fmt::format("rank {} is out of step with rank 0", other));
+  }
+  return out_of_step;
 }
 
 }  // namespace xferbench

@@ -15,6 +15,7 @@
 
 #include "base/error.hpp"
 #include "ranks/handshake.hpp"
+#include "ranks/loss_messages.hpp"
 #include "ranks/rendezvous_server.hpp"
 #include "ranks/star.hpp"
 
@@ -82,8 +83,8 @@ Admission apply(Link& link, Deadline deadline, const JoinOptions& options) {
 
 InputError refused_at(const Endpoint& host, Admission admission, const JoinOptions& options) {
   return InputError(
-      fmt::format("rank {} was refused at {}: {}. Start every rank alike, each with its own rank",
-                  options.rank, to_text(host), explain(admission)));
+      fmt::format("rank {} was refused at {}: {}{}", options.rank, to_text(host), explain(admission),
+                  admission == Admission::TooLate ? "" : ". Start every rank alike, each with its own rank"));
 }
 
 // The name is looked up for each call, since in Kubernetes it appears late, and may first be a former pod's.
@@ -163,13 +164,50 @@ std::string missing_ranks_message(const RendezvousServer& server, const JoinOpti
                      server.last_refusal().empty() ? cure : server.last_refusal(), launcher_hint(options));
 }
 
-void check_member(int rank, Link& link) {
-  try {
-    link.require_open();
-    link.flush();
-  } catch (const RunError& error) {
-    throw RunError(fmt::format("lost rank {} before all had joined: {}", rank, error.what()));
+// The ranks that have joined, and are still there.
+class JoinedRanks {
+ public:
+  explicit JoinedRanks(const JoinOptions& options) : options_(options) {}
+
+  // Waits briefly for callers, and for the loss of a rank.
+  void admit_from(RendezvousServer& server) {
+    std::vector<pollfd> interests{watch_.interest()};
+    server.add_interests(interests);
+    wait_briefly(interests, options_);
+    for (const int rank : watch_.take_news()) check(rank);
+    for (auto& [rank, link] : server.serve())
+      watch_.add(rank, links_.emplace(rank, std::move(link)).first->second);
   }
+
+  // Tells them that the run begins.
+  std::map<int, Link> release() {
+    for (auto& [rank, link] : links_) link.send("");
+    for (int rank = 1; rank < *options_.ranks; ++rank) check(rank);
+    return std::move(links_);
+  }
+
+ private:
+  void check(int rank) {
+    const auto found = links_.find(rank);
+    if (found == links_.end()) return;
+    try {
+      found->second.require_open();
+      found->second.flush();
+    } catch (const RunError& error) {
+      if (!options_.outlives_lost_ranks)
+        throw RunError(fmt::format("lost rank {} before all had joined: {}", rank, error.what()));
+      links_.erase(found);
+    }
+  }
+
+  const JoinOptions& options_;
+  std::map<int, Link> links_;
+  LinkWatch watch_;
+};
+
+// If none of several ranks has come, the fault more likely lies with rank 0 or the launch than with them all.
+bool may_begin_without_some(const RendezvousServer& server, const JoinOptions& options) {
+  return options.outlives_lost_ranks && (server.origins().size() > 1 || *options.ranks == 2);
 }
 
 }  // namespace
@@ -196,28 +234,18 @@ std::unique_ptr<Transport> host_rendezvous(Listener listener, const JoinOptions&
         options.timeout_s, *options.ranks, *options.ranks - 1, address_text(server.endpoint().address),
         server.endpoint().port));
   }
-  std::map<int, Link> members;
-  for (const Deadline deadline = deadline_after(options.timeout_s); !server.complete();) {
-    if (Clock::now() >= deadline) throw RunError(missing_ranks_message(server, options));
-    std::vector<pollfd> interests;
-    interests.reserve(members.size());
-    for (const auto& [rank, link] : members) interests.push_back(link.interest(false));
-    server.add_interests(interests);
-    wait_briefly(interests, options);
-    auto interest = interests.begin();
-    for (auto& [rank, link] : members) {
-      if (interest++->revents != 0) check_member(rank, link);
-    }
-    members.merge(server.serve());
+  JoinedRanks joined(options);
+  for (const Deadline deadline = deadline_after(options.timeout_s);
+       !server.complete() && Clock::now() < deadline;) {
+    joined.admit_from(server);
   }
-  std::vector<Link> links;
-  links.reserve(members.size());
-  for (auto& [rank, link] : members) {
-    link.send("");  // all are here
-    check_member(rank, link);
-    links.push_back(std::move(link));
+  if (!server.complete()) {
+    const std::string missing = missing_ranks_message(server, options);
+    if (!may_begin_without_some(server, options)) throw RunError(missing);
+    if (options.inform) options.inform(missing + ". The others go on");
   }
-  return make_hub(std::move(links), std::move(server));
+  server.end_admissions();
+  return make_hub(joined.release(), *options.ranks, std::move(server));
 }
 
 std::unique_ptr<Transport> attend_rendezvous(const JoinOptions& options) {

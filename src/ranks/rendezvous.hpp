@@ -6,7 +6,7 @@
 #include "ranks/link.hpp"
 #include "ranks/transport.hpp"
 
-// Start-up without MPI. The options hold the size, the rank and the port. Both sides return once all
+// Start-up without MPI. The options hold the size, the rank and the port. Both sides return once the
 // ranks have joined, and throw as join_run does.
 
 namespace xferbench {

@@ -56,7 +56,7 @@ bool RendezvousServer::serve(Caller& caller, std::map<int, Link>& admitted) {
     if (!bytes) return Clock::now() >= caller.deadline;
     auto [claimed, admission] = judge_application(caller.challenge, *bytes, options_);
     // This may be an early rank of the next job on this port. Without an answer it keeps calling.
-    if (admission != Admission::Admitted && complete()) return true;
+    if (admission != Admission::Admitted && (complete() || !admits_)) return true;
     const auto rank = static_cast<int>(claimed);
     if (admission == Admission::Admitted && origins_.contains(rank)) {
       admission = Admission::RankTaken;
@@ -66,6 +66,7 @@ bool RendezvousServer::serve(Caller& caller, std::map<int, Link>& admitted) {
           "each job its own TB_MASTER_PORT",
           rank, to_text(origins_.at(rank)), to_text(caller.endpoint));
     }
+    if (admission == Admission::Admitted && !admits_) admission = Admission::TooLate;
     caller.link.send(make_reply(*bytes, admission, options_));
     caller.link.flush();
     if (admission == Admission::Admitted) {

@@ -26,6 +26,9 @@ class RendezvousServer {
   // Adds what to wait for before the next call of serve().
   void add_interests(std::vector<pollfd>& interests) const;
 
+  // The run begins. A rank that is still missing is refused from now on.
+  void end_admissions() { admits_ = false; }
+
   [[nodiscard]] const Endpoint& endpoint() const { return listener_.endpoint(); }
   // Where each rank that has joined came from. For rank 0, where the first of them reached it.
   [[nodiscard]] const std::map<int, Endpoint>& origins() const { return origins_; }
@@ -49,6 +52,7 @@ class RendezvousServer {
   std::list<Caller> callers_;  // those that have not yet proved themselves
   std::map<int, Endpoint> origins_;
   std::string second_claim_;
+  bool admits_ = true;
   int refusals_ = 0;
   std::string last_refusal_;
 };

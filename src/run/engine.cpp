@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <tuple>
 #include <utility>
 
@@ -53,7 +52,8 @@ TestResult Engine::run(const TestSpec& test, const Settings& settings) {
     run->measure(result);
   } catch (TestFailed& failed) {
     result = {result.test, result.validation, result.settings, std::move(failed.failures), result.warnings};
-    result.failures.front().message += "\n" + how_to_repeat(result, settings, resources_->cluster);
+    if (resources_->rank == 0)
+      result.failures.front().message += "\n" + how_to_repeat(result, settings, resources_->cluster);
   } catch (const Interrupted&) {
     interrupted = true;
   } catch (...) {
@@ -67,8 +67,7 @@ TestResult Engine::run(const TestSpec& test, const Settings& settings) {
     leak(std::move(run));
   }
   // No rank may reuse or free memory that another still has mapped, or may still be writing to.
-  const std::vector<std::string> states = resources_->communicator.all_gather(stopped ? "" : "busy");
-  if (stopped && std::ranges::count(states, "busy") > 0) leak(nullptr);
+  if (resources_->communicator.on_any_rank(!stopped) && stopped) leak(nullptr);
   if (interrupted) throw Interrupted();
   return result;
 }

@@ -86,7 +86,7 @@ Assignment with_injected_fault(Layout& layout, const TestSpec& test, const Setti
     std::erase_if(pieces, [](const Work& piece) { return piece.bytes == 0; });
     items.insert(items.erase(place), pieces.begin(), pieces.end());
   }
-  share_across_ranks(layout.buffers, faulty, cluster);
+  share_across_ranks(layout, faulty, cluster);
   return faulty;
 }
 

@@ -1,28 +1,35 @@
 #include "run/job_set.hpp"
 
 #include <algorithm>
+#include <map>
 #include <ranges>
+#include <string>
+#include <utility>
 
 #include "run/executors/job_factories.hpp"
 
 namespace xferbench {
 
 void JobSet::prepare(const Assignment& assignment, const JobContext& context, Phases& phases) {
-  const std::vector<std::vector<std::string>> by_rank = phases.gather([&] {
-    std::vector<std::string> infos;
-    for (JobFactory* factory : kJobFactories) {
-      if (auto job = factory(assignment, context))
-        infos.push_back(jobs_.emplace_back(std::move(job))->connection_info());
+  using ByFactory = std::map<size_t, std::string>;
+  std::map<size_t, Job*> jobs_by_factory;
+  auto received = phases.deliver([&] {
+    std::map<int, ByFactory> by_receiver;
+    for (size_t factory = 0; factory < kJobFactories.size(); ++factory) {
+      std::unique_ptr<Job> made = kJobFactories[factory](assignment, context);
+      if (!made) continue;
+      Job* job = jobs_by_factory[factory] = jobs_.emplace_back(std::move(made)).get();
+      for (auto& [receiver, info] : job->connection_infos()) by_receiver[receiver][factory] = std::move(info);
     }
-    return infos;
+    return by_receiver;
   });
   phases.step([&] {
-    for (size_t job = 0; job < jobs_.size(); ++job) {
-      std::vector<std::string> counterparts(by_rank.size());
-      for (size_t rank = 0; rank < by_rank.size(); ++rank) {
-        if (!by_rank[rank].empty()) counterparts[rank] = by_rank[rank].at(job);  // a lost rank has none
+    for (const auto& [factory, job] : jobs_by_factory) {
+      ConnectionInfos by_sender;
+      for (auto& [sender, infos] : received) {
+        if (infos.contains(factory)) by_sender[sender] = std::move(infos[factory]);
       }
-      jobs_[job]->connect(counterparts);
+      job->connect(by_sender);
     }
   });
 }

@@ -7,10 +7,13 @@
 #include <array>
 
 #include "model/pattern_host.hpp"
+#include "plan/check.hpp"
 #include "plan/reach.hpp"
 
 namespace xferbench {
 namespace {
+
+constexpr size_t kKeysPerEntry = size_t{1} << 20;  // more than any entry has buffers
 
 // Managed pages move to whoever touches them. If anyone but their executor poisoned and checked them,
 // each iteration would time their way back. A copy engine leaves them where they are.
@@ -65,7 +68,7 @@ PingPongHalf lay_out_half(Layout& layout, const Route& route, const std::string&
   half.own_flags = {layout.add_buffer(route.destinations.at(0), 4 * flag_buffer_words(flags),
                                       {Role::Flags, layout.patterns.constant(0), name + " flags"})};
   if (!route.sources.empty()) {
-    const Pattern pattern = layout.patterns.random(layout.buffers.size());
+    const Pattern pattern = layout.patterns.random(layout.next_key);
     half.source =
         BufferRef{layout.add_buffer(route.sources.front(), 4, {Role::Source, pattern, name + " source"})};
     half.source_word = word_at(pattern, 0);
@@ -102,28 +105,80 @@ void lay_out_probe(Layout& layout, const TestSpec& test, size_t entry, std::uint
 
 size_t Layout::add_buffer(const Memory& memory, std::uint64_t bytes, Expectation expectation) {
   buffers.push_back({memory, bytes});
+  expectation.key = next_key++;
   expectations.push_back(std::move(expectation));
   return buffers.size() - 1;
 }
 
-Layout lay_out(const TestSpec& test, const Settings& settings, const Cluster& cluster) {
+void for_each_rank_of(const Entry& entry, const std::function<void(int)>& visit) {
+  const auto visit_route = [&](const Route& route) {
+    visit(route.executor.rank);
+    for (const Memory& memory : route.sources) visit(memory.rank);
+    for (const Memory& memory : route.destinations) visit(memory.rank);
+  };
+  if (const auto* transfer = std::get_if<Transfer>(&entry)) return visit_route(transfer->route);
+  if (const auto* pingpong = std::get_if<PingPong>(&entry)) {
+    visit_route(pingpong->ping);
+    return visit_route(pingpong->pong);
+  }
+  const auto& probe = std::get<Probe>(entry);
+  for (const Executor& executor : executors_of(probe)) visit(executor.rank);
+  if (const auto buffer = buffer_of(probe)) visit(buffer->memory.rank);
+}
+
+Layout lay_out(const TestSpec& test, const Settings& settings, const Cluster& cluster, int rank) {
   Layout layout{PatternSet(settings.data)};
-  size_t transfers = 0;
-  for (const auto& [entry, transfer] : entries_of<Transfer>(test))
-    lay_out_transfer(layout, transfer, entry, transfers++, cluster.size() > 1);
-  for (const auto& [entry, pingpong] : entries_of<PingPong>(test))
-    lay_out_pingpong(layout, pingpong, entry, entry_label(test, entry, cluster), settings);
-  for (const auto& [entry, probe] : entries_of<Probe>(test))
-    lay_out_probe(layout, test, entry, settings.data.seed);
-  share_across_ranks(layout.buffers, layout.assignment, cluster);
+  const FaultTarget faulty = fault_target(test, settings, cluster);
+  // Whether the entry is laid out. If so, its buffers' keys begin.
+  const auto takes = [&](size_t entry) {
+    bool wanted = settings.run.inject != Fault::None && (entry == faulty.entry || entry == faulty.partner);
+    for_each_rank_of(test.entries[entry], [&](int used) { wanted = wanted || used == rank; });
+    layout.assignment.is_whole_test = layout.assignment.is_whole_test && wanted;
+    layout.next_key = entry * kKeysPerEntry;
+    return wanted;
+  };
+  const auto transfers = entries_of<Transfer>(test);
+  for (size_t index = 0; index < transfers.size(); ++index) {
+    const auto& [entry, transfer] = transfers[index];
+    if (takes(entry)) lay_out_transfer(layout, transfer, entry, index, cluster.size() > 1);
+  }
+  for (const auto& [entry, pingpong] : entries_of<PingPong>(test)) {
+    if (takes(entry)) lay_out_pingpong(layout, pingpong, entry, entry_label(test, entry, cluster), settings);
+  }
+  for (const auto& [entry, probe] : entries_of<Probe>(test)) {
+    if (takes(entry)) lay_out_probe(layout, test, entry, settings.data.seed);
+  }
+  layout.next_key = test.entries.size() * kKeysPerEntry;
+  share_across_ranks(layout, layout.assignment, cluster);
   return layout;
 }
 
-void share_across_ranks(std::vector<BufferRequest>& buffers, const Assignment& assignment,
-                        const Cluster& cluster) {
+std::vector<DataOrigin> data_left_out(const Layout& layout, const TestSpec& test, const Cluster& cluster) {
+  std::set<size_t> laid_out;
+  for (const Work& work : layout.assignment.all<Work>()) laid_out.insert(work.entry);
+  std::vector<DataOrigin> origins;
+  const auto transfers = entries_of<Transfer>(test);
+  for (size_t index = 0; index < transfers.size(); ++index) {
+    const auto& [entry, transfer] = transfers[index];
+    if (laid_out.contains(entry)) continue;
+    const std::string label = entry_label(test, entry, cluster);
+    const size_t sources = transfer.route.sources.size();
+    for (size_t source = 0; source < sources; ++source) {
+      origins.push_back({fmt::format("{}, source {}", label, source),
+                         layout.patterns.source(transfer, index, source), transfer.bytes / 4});
+    }
+    if (sources != 1)
+      origins.push_back(
+          {label + ", its result", layout.patterns.result(transfer, index), transfer.bytes / 4});
+  }
+  return origins;
+}
+
+void share_across_ranks(Layout& layout, const Assignment& assignment, const Cluster& cluster) {
   const auto touch = [&](const Executor& executor, const BufferRef& ref) {
-    BufferRequest& buffer = buffers.at(ref.buffer);
+    BufferRequest& buffer = layout.buffers.at(ref.buffer);
     if (!runs_on_gpu(executor.kind) || executor.rank == buffer.memory.rank) return;
+    layout.importers[ref.buffer].insert(executor.rank);
     buffer.sharing = std::max(
         buffer.sharing, same_host(cluster, executor.rank, buffer.memory.rank) ? Sharing::Host : Sharing::Pod);
   };

@@ -8,6 +8,7 @@
 
 #include "model/test_result.hpp"
 #include "run/executors/work.hpp"
+#include "run/test_wire.hpp"
 #include "settings/settings.hpp"
 #include "topology/machine.hpp"
 
@@ -18,10 +19,10 @@ namespace xferbench {
 struct EntrySamples {
   Executor row;
   EntryResult measured;
-  std::vector<double> lap_us;  // single laps; only their percentiles, from close(), go to other ranks
+  std::vector<double> lap_us;  // single laps; only their percentiles, from close(), go to rank 0
 };
 
-// The timed iterations of one rank's executors. Ranks exchange their logs once, when a test ends.
+// The timed iterations of one rank's executors. Rank 0 gets all logs once, when a test ends.
 struct SampleLog {
   std::map<size_t, EntrySamples> entries;
   std::map<Executor, std::vector<double>> executors;
@@ -31,7 +32,6 @@ struct SampleLog {
   void close(const Settings& settings);
 };
 
-void serialize(auto& archive, Executor& executor) { archive(executor.rank, executor.kind, executor.index); }
 void serialize(auto& archive, ComputeUnit& unit) { archive(unit.xcc, unit.unit); }
 void serialize(auto& archive, SampleLog& log) { archive(log.entries, log.executors, log.wall_samples_ms); }
 

@@ -5,10 +5,12 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "run/layout.hpp"
 
 namespace xferbench {
 namespace {
 
+// What a rank says of its part of a phase, and what rank 0 answers.
 struct PhaseReport {
   bool interrupted = false;
   std::vector<Failure> failures;
@@ -17,15 +19,6 @@ struct PhaseReport {
 
 void serialize(auto& archive, PhaseReport& report) {
   archive(report.interrupted, report.failures, report.result);
-}
-
-bool needs_rank(const TestSpec& test, int rank) {
-  const auto is_there = [&](const Memory& memory) { return memory.rank == rank; };
-  return std::ranges::any_of(test.entries, [&](const Entry& entry) {
-    const auto* transfer = std::get_if<Transfer>(&entry);
-    return transfer == nullptr || transfer->route.executor.rank == rank ||
-           any_memory(transfer->route, is_there);
-  });
 }
 
 PhaseReport attempt(const std::function<std::string()>& part) {
@@ -45,7 +38,7 @@ PhaseReport attempt(const std::function<std::string()>& part) {
 
 }  // namespace
 
-std::vector<std::string> Phases::gather_bytes(const std::function<std::string()>& part) {
+std::string Phases::run(const std::function<std::string()>& part, const Answerer& conclude) {
   PhaseReport own = attempt(part);
   own.interrupted = interrupted_ != nullptr && *interrupted_;
   for (Failure& failure : own.failures) failure.rank = communicator_.rank();
@@ -53,34 +46,91 @@ std::vector<std::string> Phases::gather_bytes(const std::function<std::string()>
     for (Failure& failure : own.failures)
       failure.message.insert(0, fmt::format("rank {}: ", communicator_.rank()));
   }
-  std::vector<Failure> failures;
-  std::vector<std::string> results;
-  const std::vector<std::string> all = communicator_.all_gather(pack(own));
+  std::vector<Failure> of_all_ranks;
+  auto answer = unpack<PhaseReport>(communicator_.exchange(
+      pack(own), [&](const Messages& reports) { return judge(reports, conclude, of_all_ranks); }));
+  any_interrupted_ = answer.interrupted;
+  fail_if_any(std::move(communicator_.rank() == 0 ? of_all_ranks : answer.failures));
+  return std::move(answer.result);
+}
+
+// On rank 0.
+Answers Phases::judge(const Messages& reports, const Answerer& conclude, std::vector<Failure>& failures) {
+  Messages results(reports.size());
   PhaseReport report;
-  for (size_t rank = 0; rank < all.size(); ++rank) {
-    if (const int number = static_cast<int>(rank); communicator_.has_lost(number)) {
-      if (needs_rank(test_, number))
+  for (int rank = 0; rank < std::ssize(reports); ++rank) {
+    if (communicator_.has_lost(rank)) {
+      if (needs(rank))
         failures.push_back({FailureKind::LostRank,
                             {},
                             fmt::format("lost rank {}; the others go on without it", rank),
-                            number});
-      results.emplace_back();
+                            rank});
       continue;
     }
-    if (rank == 0 || all[rank] != all[rank - 1]) report = unpack<PhaseReport>(all[rank]);
+    if (rank == 0 || reports[rank] != reports[rank - 1]) report = unpack<PhaseReport>(reports[rank]);
     any_interrupted_ |= report.interrupted;
     failures.insert(failures.end(), report.failures.begin(), report.failures.end());
-    results.push_back(report.result);
+    results[rank] = report.result;
   }
-  fail_if_any(std::move(failures));
-  return results;
+  try {
+    fail_if_any(std::exchange(failures, {}));
+    Answers answers = conclude(std::move(results));
+    const auto wrap = [&](std::string& result) {
+      result = pack(PhaseReport{any_interrupted_, {}, std::move(result)});
+    };
+    wrap(answers.usual);
+    for (auto& [rank, result] : answers.own) wrap(result);
+    return answers;
+  } catch (TestFailed& failed) {
+    failures = std::move(failed.failures);
+    return {pack(PhaseReport{any_interrupted_, {failures.front()}})};
+  }
+}
+
+bool Phases::needs(int rank) {
+  if (needed_.empty()) {
+    needed_.resize(communicator_.size());
+    for (const Entry& entry : test_.entries)
+      for_each_rank_of(entry, [&](int used) { needed_.at(used) = true; });
+  }
+  return needed_[rank];
 }
 
 void Phases::step(const std::function<void()>& part) {
-  gather_bytes([&] {
-    part();
-    return std::string();
-  });
+  run(
+      [&] {
+        part();
+        return std::string();
+      },
+      [](const Messages&) { return Answers(); });
+}
+
+double Phases::largest(const std::function<double()>& part) {
+  return unpack<double>(run(
+      [&] { return pack(part()); },
+      [](const Messages& results) { return Answers{pack(std::ranges::max(values_in<double>(results)))}; }));
+}
+
+std::multimap<int, std::string> Phases::deliver_bytes(
+    const std::function<std::map<int, std::string>()>& part) {
+  using BySender = std::multimap<int, std::string>;
+  const auto sort_by_receiver = [](const Messages& results) {
+    std::map<int, BySender> by_receiver;
+    for (int sender = 0; sender < std::ssize(results); ++sender) {
+      if (results[sender].empty()) continue;
+      for (auto& [receiver, bytes] : unpack<std::map<int, std::string>>(results[sender]))
+        by_receiver[receiver].emplace(sender, std::move(bytes));
+    }
+    const BySender for_all = std::move(by_receiver[kEveryRank]);
+    by_receiver.erase(kEveryRank);
+    Answers answers{pack(for_all)};
+    for (auto& [receiver, own] : by_receiver) {
+      own.insert(for_all.begin(), for_all.end());
+      answers.own[receiver] = pack(own);
+    }
+    return answers;
+  };
+  return unpack<BySender>(run([&] { return pack(part()); }, sort_by_receiver));
 }
 
 }  // namespace xferbench

@@ -12,13 +12,6 @@
 namespace xferbench {
 namespace {
 
-struct Allocated {
-  std::set<std::string> caveats;
-  std::map<size_t, std::string> handles;
-};
-
-void serialize(auto& archive, Allocated& allocated) { archive(allocated.handles, allocated.caveats); }
-
 std::string moment_of(std::int64_t iteration) {
   return iteration < 0 ? "warm-up" : fmt::format("iteration {}", iteration + 1);
 }
@@ -56,7 +49,7 @@ TestRun::TestRun(EngineResources& resources, const TestSpec& test, const Setting
       test_(test),
       settings_(settings),
       phases_(resources.communicator, test_, resources.hooks.interrupted),
-      layout_(lay_out(test, settings, resources.cluster)),
+      layout_(lay_out(test, settings, resources.cluster, resources.rank)),
       buffers_({resources.machine, resources.rank, settings_, resources.runtime, resources.workspaces}) {
   if (settings.run.inject != Fault::None)
     faulty_ = with_injected_fault(layout_, test, settings, resources.cluster);
@@ -87,20 +80,22 @@ void TestRun::measure(TestResult& result) {
       inform("Every destination and guard is right: PASS");
   }
   log.close(settings_);
-  merge_logs(phases_.gather([&] { return std::move(log); }), result);
+  phases_.collect([&] { return std::move(log); },
+                  [&](std::vector<SampleLog> logs) { merge_logs(std::move(logs), result); });
 }
 
 void TestRun::allocate(TestResult& result) {
-  std::set<std::string> caveats;
-  for (Allocated& allocated : phases_.gather([&] {
-         const int gpu = gpu_to_pin_through(layout_, resources_.rank);
-         return Allocated{buffers_.allocate(resources_.pool, layout_.buffers, gpu),
-                          buffers_.export_handles()};
-       })) {
-    buffers_.add_handles(std::move(allocated.handles));
-    caveats.merge(allocated.caveats);
-  }
-  result.warnings.assign(caveats.begin(), caveats.end());
+  phases_.collect(
+      [&] {
+        return buffers_.allocate(resources_.pool, layout_.buffers,
+                                 gpu_to_pin_through(layout_, resources_.rank));
+      },
+      [&](std::vector<std::set<std::string>> by_rank) {
+        std::set<std::string> caveats;
+        for (std::set<std::string>& own : by_rank) caveats.merge(own);
+        result.warnings.assign(caveats.begin(), caveats.end());
+      });
+  if (resources_.communicator.size() > 1) exchange_handles();
 
   const auto note_use = [&](const BufferRef& ref, bool written) {
     if (buffers_.is_local(ref.buffer))
@@ -112,25 +107,49 @@ void TestRun::allocate(TestResult& result) {
     if (runs_as_kernel(work.executor.kind) && work.executor.rank == resources_.rank)
       cache_uses_.try_emplace({DeviceKind::Gpu, work.executor.index});
   }
-  validator_.emplace(buffers_, layout_.expectations, layout_.patterns,
-                     [this](size_t transfer) { return entry_label(test_, transfer, resources_.cluster); });
+  validator_.emplace(
+      buffers_, layout_.expectations, layout_.patterns,
+      [this](size_t transfer) { return entry_label(test_, transfer, resources_.cluster); },
+      [this] { return data_left_out(layout_, test_, resources_.cluster); });
   if (settings_.display.verbose || settings_.run.interactive) inform(list_buffers(test_, layout_, buffers_));
   if (settings_.data.dump_lines > 0) inform(dump_compressible_lines(layout_, settings_.data.dump_lines));
 }
 
+// An owner sends each importer its handles in the order of their buffers, which is the same on both.
+void TestRun::exchange_handles() {
+  const auto received = phases_.deliver([&] {
+    std::map<int, std::vector<std::string>> by_importer;
+    for (const auto& [buffer, handle] : buffers_.export_handles()) {
+      for (const int importer : layout_.importers.at(buffer)) by_importer[importer].push_back(handle);
+    }
+    return by_importer;
+  });
+  std::map<int, std::vector<size_t>> imported;  // by owner
+  for (const auto& [buffer, importers] : layout_.importers) {
+    if (importers.contains(resources_.rank)) imported[buffers_.at(buffer).memory.rank].push_back(buffer);
+  }
+  for (const auto& [owner, handles] : received) {
+    const std::vector<size_t>& buffers = imported[owner];
+    if (handles.size() != buffers.size()) throw RunError("the ranks disagree on the buffers that they share");
+    for (size_t i = 0; i < buffers.size(); ++i) buffers_.add_handles({{buffers[i], handles[i]}});
+  }
+}
+
+// The checksum of a transfer that only reads goes to the rank that executes it.
 void TestRun::fill() {
   const bool needs_checksums = std::ranges::any_of(layout_.expectations, &Expectation::checksummed);
-  for (const std::map<size_t, std::uint64_t>& checksums : phases_.gather([&] {
+  for (const auto& [owner, checksums] : phases_.deliver([&] {
          validator_->fill_sources_and_guards();
          if (settings_.data.always_validate >= 0 && (settings_.data.validate_source || needs_checksums)) {
            fail_if_any(validator_->check_sources("once filled"));
          }
-         return validator_->checksums();
+         std::map<int, std::map<size_t, std::uint64_t>> by_reader;
+         for (const auto& [transfer, checksum] : validator_->checksums())
+           by_reader[entry_at<Transfer>(test_, transfer).route.executor.rank][transfer] = checksum;
+         return by_reader;
        })) {
-    for (const auto& [transfer, checksum] : checksums) {
-      if (entry_at<Transfer>(test_, transfer).route.executor.rank != resources_.rank) continue;
+    for (const auto& [transfer, checksum] : checksums)
       expected_checksums_[transfer] += checksum * settings_.run.subiterations;
-    }
   }
 }
 
@@ -193,7 +212,6 @@ TestRun::Timing TestRun::run_iteration(const Iteration& iteration, JobSet& jobs)
   });
   phases_.step([&] { jobs.arm(timeout_s); });
   resources_.communicator.barrier();  // unlike a phase, it ends on all ranks at once
-  // Times stay on their rank. Sent to all, they would cost each iteration a message for each pair of ranks.
   Timing own;
   phases_.step([&] {
     outcomes_ = {};
@@ -207,7 +225,7 @@ TestRun::Timing TestRun::run_iteration(const Iteration& iteration, JobSet& jobs)
 
 // Each rank reports a duration by its own clock; moments of different hosts are never compared.
 double TestRun::on_slowest_rank(double own_ms) {
-  return std::ranges::max(phases_.gather([&] { return own_ms; }));
+  return phases_.largest([&] { return own_ms; });
 }
 
 void TestRun::check_iteration(std::int64_t number) {
@@ -222,10 +240,13 @@ void TestRun::check_iteration(std::int64_t number) {
     });
   } catch (TestFailed& failed) {
     // A damaged source would be the cause, and may lie on another rank.
-    for (const std::vector<Failure>& causes :
-         phases_.gather([&] { return validator_->check_sources(moment); })) {
-      failed.failures.insert(failed.failures.begin(), causes.begin(), causes.end());
-    }
+    phases_.collect([&] { return validator_->check_sources(moment); },
+                    [&](const std::vector<std::vector<Failure>>& by_rank) {
+                      std::vector<Failure> causes;
+                      for (const std::vector<Failure>& own : by_rank)
+                        causes.insert(causes.end(), own.begin(), own.end());
+                      failed.failures.insert(failed.failures.begin(), causes.begin(), causes.end());
+                    });
     throw;
   }
 }

@@ -36,7 +36,8 @@ class TestRun {
  public:
   TestRun(EngineResources& resources, const TestSpec& test, const Settings& settings);
 
-  // Fills in the figures and counts of `result`. Throws TestFailed and Interrupted, alike on all ranks.
+  // Fills in the counts of `result` and, on rank 0, its figures and warnings. Throws TestFailed and
+  // Interrupted, on all ranks or on none.
   void measure(TestResult& result);
 
   // Ends whatever still runs. If that fails, neither this object nor the resources may ever be freed.
@@ -54,6 +55,7 @@ class TestRun {
   };
 
   void allocate(TestResult& result);
+  void exchange_handles();
   void fill();
   void prepare_jobs(std::unique_ptr<JobSet>& jobs, const Assignment& assignment);
   void choose_counts(TestResult& result);

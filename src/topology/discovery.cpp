@@ -9,7 +9,6 @@
 #include <utility>
 
 #include "base/error.hpp"
-#include "ranks/agreement.hpp"
 #include "topology/assembly.hpp"
 #include "topology/identity_files.hpp"
 #include "topology/machine_json.hpp"
@@ -43,7 +42,7 @@ Cluster gather_cluster(const Machine& own, Communicator& communicator) {
   const std::string own_text = machine_file_text({own});
   Cluster cluster;
   try {
-    const auto first = nlohmann::json::parse(broadcast(communicator, own_text));
+    const auto first = nlohmann::json::parse(communicator.broadcast(own_text));
     const std::string differences = nlohmann::json::diff(first, nlohmann::json::parse(own_text)).dump();
     for (const std::string& patch : communicator.all_gather(differences)) {
       const JsonInput machine = JsonInput::of_tree(first.patch(nlohmann::json::parse(patch)),

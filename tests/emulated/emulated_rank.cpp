@@ -63,7 +63,7 @@ TestResult EmulatedRank::run_test(const TestSpec& test, const Settings& settings
   if (nics_) use_emulated_nics(*nics_);
   const double began_s = options_.elapsed_s();
   TestResult result = shrinks_ ? run_shrunk(test, settings, run) : run(test, settings);
-  times_->replace_host_times(result, settings, began_s, communicator);
+  if (communicator.rank() == 0) times_->replace_host_times(result, settings, began_s);
   if (options_.seconds_per_test > 0) {
     if (communicator.rank() == 0) ++*options_.tests_run;
     communicator.barrier();

@@ -4,11 +4,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <string>
 #include <variant>
 
-#include "ranks/agreement.hpp"
 #include "topology/nic_route.hpp"
 
 namespace xferbench {
@@ -44,14 +42,6 @@ bool is_host_timed(const Entry& entry, const Settings& settings) {
   return !runs_on_gpu(route.executor.kind) ||
          (runs_as_dma(route.executor.kind) &&
           (!settings.run.use_events || is_copy_without_events(route, settings)));
-}
-
-std::vector<double> as_on_rank_0(const std::vector<double>& numbers, Communicator& communicator) {
-  const std::string bytes = broadcast(
-      communicator, {reinterpret_cast<const char*>(numbers.data()), numbers.size() * sizeof(double)});
-  std::vector<double> received(bytes.size() / sizeof(double));
-  std::memcpy(received.data(), bytes.data(), bytes.size());
-  return received;
 }
 
 void raise_samples(std::vector<double>& samples, const std::vector<double>& least, double margin = 0) {
@@ -175,8 +165,7 @@ std::vector<double> ModelledTimes::all_samples_ms(const TestResult& result, doub
   return samples;
 }
 
-void ModelledTimes::replace_host_times(TestResult& result, const Settings& settings, double began_s,
-                                       Communicator& communicator) {
+void ModelledTimes::replace_host_times(TestResult& result, const Settings& settings, double began_s) {
   ++tests_;
   if (!result.passed()) return;
   std::vector<double> samples;
@@ -184,10 +173,7 @@ void ModelledTimes::replace_host_times(TestResult& result, const Settings& setti
     // One clock times all entries of an executor.
     const bool by_host = std::ranges::any_of(
         executor.entries, [&](size_t entry) { return is_host_timed(result.test.entries[entry], settings); });
-    if (by_host && samples.empty()) {
-      if (communicator.rank() == 0) samples = all_samples_ms(result, began_s);
-      samples = as_on_rank_0(samples, communicator);
-    }
+    if (by_host && samples.empty()) samples = all_samples_ms(result, began_s);
     for (const size_t number : by_host ? executor.entries : std::vector<size_t>()) {
       EntryResult& entry = result.entries[number];
       for (size_t i = 0; i < entry.samples_ms.size(); ++i)

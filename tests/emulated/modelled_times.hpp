@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "model/test_result.hpp"
-#include "ranks/communicator.hpp"
 #include "settings/settings.hpp"
 #include "tests/doubles/link_model.hpp"
 
@@ -19,9 +18,8 @@ class ModelledTimes {
   ModelledTimes(const Cluster& cluster, const EmulatorOptions& options)
       : cluster_(cluster), options_(options) {}
 
-  // Every rank calls it, and all get rank 0's times. The test began so many seconds after the start.
-  void replace_host_times(TestResult& result, const Settings& settings, double began_s,
-                          Communicator& communicator);
+  // For rank 0, which alone has times. The test began so many seconds after the start.
+  void replace_host_times(TestResult& result, const Settings& settings, double began_s);
 
   // For each entry, one iteration's milliseconds without noise. Not a number if it crosses a dead part.
   std::vector<double> iteration_ms(const TestSpec& test, double at_s);

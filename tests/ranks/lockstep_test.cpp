@@ -104,7 +104,7 @@ TEST(Agreement, KeepsTheMessageShortWithManyRanks) {
 
 TEST(Agreement, BroadcastGivesEveryRankTheBytesOfRankZero) {
   run_thread_ranks(3, [](Communicator& ranks) {
-    EXPECT_EQ(broadcast(ranks, "from " + std::to_string(ranks.rank())), "from 0");
+    EXPECT_EQ(ranks.broadcast("from " + std::to_string(ranks.rank())), "from 0");
   });
 }
 

@@ -7,6 +7,7 @@
 #include <atomic>
 #include <future>
 #include <memory>
+#include <numeric>
 #include <string>
 #include <utility>
 #include <vector>
@@ -24,6 +25,10 @@ using ::testing::HasSubstr;
 using ::testing::ThrowsMessage;
 
 using PendingRank = std::future<std::unique_ptr<Transport>>;
+
+Answers join_messages(const Messages& all) {
+  return {std::accumulate(all.begin(), all.end(), std::string())};
+}
 
 // Rank 0 listens on a free port of the loopback interface.
 class Rendezvous : public ::testing::Test {
@@ -174,14 +179,14 @@ TEST_F(Rendezvous, OnlyAProvenLateClaimEndsTheRun) {
   auto ranks = join_all(2);
   const auto exchange_of = [&](int rank) {
     return std::async(std::launch::async,
-                      [&ranks, rank] { return ranks[rank]->exchange("x", deadline_after(30)); });
+                      [&ranks, rank] { return ranks[rank]->exchange("x", join_messages, 30); });
   };
   auto waiting = exchange_of(0);
   JoinOptions stranger = job(2, 1);
   stranger.user = "other";
   EXPECT_THAT([&] { take_place(stranger); }, ThrowsMessage<RunError>(HasSubstr("closed")));
-  const std::vector<std::string> of_rank_1 = exchange_of(1).get();
-  EXPECT_EQ(waiting.get(), of_rank_1);
+  EXPECT_EQ(exchange_of(1).get(), "xx");
+  EXPECT_EQ(waiting.get(), "xx");
 
   waiting = exchange_of(0);
   take_place(job(2, 1), Admission::RankTaken);
@@ -218,7 +223,7 @@ TEST_F(Rendezvous, ADeathBeforeAllHaveJoinedEndsTheWait) {
 TEST_F(Rendezvous, ADeathIsNoticedWithoutWaitingForTheOthers) {
   auto ranks = join_all(3);
   ranks[2].reset();
-  EXPECT_THAT([&] { ranks[0]->exchange("", Deadline::max()); },
+  EXPECT_THAT([&] { ranks[0]->exchange("", join_messages, 1e9); },
               ThrowsMessage<RunError>(HasSubstr("lost rank 2")));
 
   // Long, so that writing goes on after the other end has closed, which must raise no signal.

@@ -35,14 +35,13 @@ class TwoRanks : public testing::Test {
   TamperingRuntime::Watch watch = [](const CopyRange*) {};
 };
 
-TEST_F(TwoRanks, CopyIntoAndReadFromEachOthersGpusAndAgreeOnTheResult) {
+TEST_F(TwoRanks, CopyIntoAndReadFromEachOthersGpusAndRankZeroGetsTheFigures) {
   const std::vector<TestResult> results =
       run("4 0 (R0G0 R0G0 R1G0) (R1G0 R1D0 R0G0) (R0G0 R1G0 N) (N R1G0 R0G0)+5(N R0G0 R1G0)");
   ASSERT_EQ(failures_of(results[0]), "");
-  for (size_t i = 0; i < 4; ++i) {
-    EXPECT_EQ(results[0].entries[i].samples_ms.size(), 3U);
-    EXPECT_EQ(results[0].entries[i].samples_ms, results[1].entries.at(i).samples_ms);
-  }
+  for (size_t i = 0; i < 4; ++i) EXPECT_EQ(results[0].entries.at(i).samples_ms.size(), 3U);
+  EXPECT_TRUE(results[1].passed());
+  EXPECT_THAT(results[1].entries, testing::IsEmpty());
   EXPECT_EQ(results[0].test, results[1].test);
 }
 

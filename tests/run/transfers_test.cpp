@@ -58,7 +58,7 @@ TEST_P(Transfers, AllKindsOfEntryShareOneNumbering) {
 
 TEST_P(Transfers, APingPongBeforeATransferChangesItsNumberButNotItsData) {
   const auto source_key = [&](const char* line) {
-    return lay_out(planned_line(line, bytes, settings, cluster()), settings, cluster())
+    return lay_out(planned_line(line, bytes, settings, cluster()), settings, cluster(), 0)
         .expectations.at(0)
         .pattern.key;
   };
@@ -94,7 +94,7 @@ TEST_P(Transfers, EveryExecutorReachesItsPeersInBothDirections) {
 TEST_P(Transfers, ManagedMemoryIsPoisonedAndCheckedWhereItsExecutorRuns) {
   if (gpu_count() < 2) GTEST_SKIP() << "needs two GPUs";
   const std::string line = "3 2 (G1->G0->M1) (M1->C0->M1) (M1->D0->G0)";
-  const Layout layout = lay_out(planned_line(line, bytes, settings, cluster()), settings, cluster());
+  const Layout layout = lay_out(planned_line(line, bytes, settings, cluster()), settings, cluster(), 0);
   std::vector<std::optional<Site>> homes;
   homes.reserve(layout.buffers.size());
   for (const BufferRequest& buffer : layout.buffers) homes.push_back(buffer.home);

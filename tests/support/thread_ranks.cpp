@@ -1,7 +1,9 @@
 #include "tests/support/thread_ranks.hpp"
 
 #include <condition_variable>
+#include <deque>
 #include <exception>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -14,14 +16,10 @@
 
 namespace xferbench {
 
-struct ThreadRanks::Exchange {
-  int size = 0;
+struct ThreadRanks::Mailbox {
   std::mutex mutex;
-  std::condition_variable round_ended;
-  std::vector<std::string> arriving;
-  std::vector<std::string> delivered;
-  int arrived = 0;
-  size_t round = 0;
+  std::condition_variable filled;
+  std::map<int, std::deque<std::string>> by_sender;
 };
 
 namespace {
@@ -29,40 +27,69 @@ namespace {
 // Needs no deadline: a Lockstep always takes part in one last round before it goes.
 class ThreadTransport final : public Transport {
  public:
-  ThreadTransport(ThreadRanks::Exchange& shared, int rank) : shared_(shared), rank_(rank) {}
+  ThreadTransport(std::span<ThreadRanks::Mailbox> mailboxes, int rank) : mailboxes_(mailboxes), rank_(rank) {}
 
   [[nodiscard]] int rank() const override { return rank_; }
-  [[nodiscard]] int size() const override { return shared_.size; }
+  [[nodiscard]] int size() const override { return static_cast<int>(mailboxes_.size()); }
 
-  std::vector<std::string> exchange(const std::string& bytes, Deadline /*deadline*/) override {
-    std::unique_lock lock(shared_.mutex);
-    const size_t round = shared_.round;
-    shared_.arriving.resize(shared_.size);
-    shared_.arriving[rank_] = bytes;
-    if (++shared_.arrived == shared_.size) {
-      std::swap(shared_.arriving, shared_.delivered);
-      shared_.arrived = 0;
-      ++shared_.round;
-      shared_.round_ended.notify_all();
+  std::string exchange(const std::string& bytes, const Answerer& answer, double /*wait_s*/) override {
+    if (rank_ != 0) {
+      send(0, bytes);
+      return receive(0);
     }
-    shared_.round_ended.wait(lock, [&] { return shared_.round != round; });
-    lock.unlock();  // the next round cannot end before this rank is back
-    return shared_.delivered;
+    Messages all(size(), bytes);
+    for (int rank = size() - 1; rank > 0; --rank) all[rank] = receive(rank);
+    const Answers answers = answer(std::move(all));
+    for (int rank = 1; rank < size(); ++rank) send(rank, answers.to(rank));
+    return answers.to(0);
+  }
+
+  std::string open_relay() override { return "open"; }
+
+  std::optional<std::string> fetch(int parent, const std::string& /*relay*/, double /*wait_s*/) override {
+    std::string bytes = receive(parent);
+    return bytes.empty() ? std::nullopt : std::optional(std::move(bytes));
+  }
+
+  void pass_on(const std::optional<std::string>& bytes, std::span<const int> children,
+               double /*wait_s*/) override {
+    for (const int child : children) send(child, bytes.value_or(""));
   }
 
  private:
-  ThreadRanks::Exchange& shared_;
+  void send(int receiver, const std::string& bytes) {
+    ThreadRanks::Mailbox& mailbox = mailboxes_[receiver];
+    const std::scoped_lock lock(mailbox.mutex);
+    mailbox.by_sender[rank_].push_back(bytes);
+    mailbox.filled.notify_one();
+  }
+
+  std::string receive(int sender) {
+    ThreadRanks::Mailbox& mailbox = mailboxes_[rank_];
+    std::unique_lock lock(mailbox.mutex);
+    std::deque<std::string>& queue = mailbox.by_sender[sender];
+    mailbox.filled.wait(lock, [&] { return !queue.empty(); });
+    std::string bytes = std::move(queue.front());
+    queue.pop_front();
+    return bytes;
+  }
+
+  std::span<ThreadRanks::Mailbox> mailboxes_;
   int rank_;
 };
 
 }  // namespace
 
-ThreadRanks::ThreadRanks(int count) : exchange_(std::make_unique<Exchange>()) { exchange_->size = count; }
+ThreadRanks::ThreadRanks(int count) : mailboxes_(count) {}
 
 ThreadRanks::~ThreadRanks() = default;
 
+std::unique_ptr<Transport> ThreadRanks::transport_of(int rank) {
+  return std::make_unique<ThreadTransport>(mailboxes_, rank);
+}
+
 std::unique_ptr<Communicator> ThreadRanks::join(int rank) {
-  return std::make_unique<Lockstep>(std::make_unique<ThreadTransport>(*exchange_, rank), std::nullopt);
+  return std::make_unique<Lockstep>(transport_of(rank), std::nullopt);
 }
 
 void run_thread_ranks(int count, const std::function<void(Communicator&)>& body) {

@@ -2,23 +2,26 @@
 
 #include <functional>
 #include <memory>
+#include <vector>
 
 #include "ranks/communicator.hpp"
+#include "ranks/transport.hpp"
 
 namespace xferbench {
 
 // The ranks of a run whose processes are threads. Every rank must join, and the group outlives them.
 class ThreadRanks {
  public:
-  struct Exchange;
+  struct Mailbox;
 
   explicit ThreadRanks(int count);
   ~ThreadRanks();
 
+  std::unique_ptr<Transport> transport_of(int rank);
   std::unique_ptr<Communicator> join(int rank);
 
  private:
-  std::unique_ptr<Exchange> exchange_;
+  std::vector<Mailbox> mailboxes_;  // by rank
 };
 
 // Runs `body` as `count` ranks, each on a thread of its own, and returns when all have ended.

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "ranks/wire.hpp"
 #include "tests/support/machines.hpp"
 #include "tests/support/thread_ranks.hpp"
 #include "topology/machine_check.hpp"
@@ -60,12 +61,19 @@ class BesideRankZero final : public Communicator {
   [[nodiscard]] int rank() const override { return 1; }
   [[nodiscard]] int size() const override { return 2; }
   void barrier() override {}
-  std::vector<std::string> all_gather(const std::string& bytes) override {
+  std::string exchange(const std::string& bytes, const Answerer& /*answer*/) override {
     longest = std::max(longest, bytes.size());
-    return {bytes.empty() ? machine_file_text({example_machine()}) : "[]", bytes};
+    sent_ = bytes;
+    return {};
+  }
+  std::string broadcast(const std::string& /*bytes*/) override {
+    return sent_.empty() ? machine_file_text({example_machine()}) : pack(Messages{"[]", sent_});
   }
 
   size_t longest = 0;
+
+ private:
+  std::string sent_;
 };
 
 TEST(Discovery, ARankSendsOnlyHowItDiffersFromRankZero) {

@@ -13,7 +13,7 @@
 namespace xferbench {
 
 // Says which test a burn-in runs next, and makes a timeline of the results. It keeps no test, and has no
-// clock of its own, so ranks that give it the same input get the same answers.
+// clock of its own.
 class BurninJudge {
  public:
   BurninJudge(const BurninPlan& plan, const Cluster& cluster);  // which outlive it

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cereal/types/array.hpp>
+#include <cereal/types/utility.hpp>
 #include <chrono>
 #include <cmath>
 #include <ctime>
@@ -17,7 +18,6 @@
 #include "cli/driver.hpp"
 #include "cli/host_inspection.hpp"
 #include "cli/sensor_sampler.hpp"
-#include "ranks/agreement.hpp"
 #include "ranks/wire.hpp"
 #include "render/text/burnin_report.hpp"
 #include "render/text/suspect_report.hpp"
@@ -34,7 +34,21 @@ void serialize(auto& archive, BurninEvent& event) {
 
 void serialize(auto& archive, SensorReport& report) { archive(report.samples, report.events); }
 
+void serialize(auto& archive, BurninStep& step) {
+  auto& [purpose, pattern, links, iterations, waits] = step;
+  archive(purpose, pattern, links, iterations, waits);
+}
+
 namespace {
+
+// What rank 0 tells all ranks after a test. Every choice follows its clock, so that all make the same.
+struct StepEnd {
+  double now_s = 0;
+  bool passed = false;
+  bool lost_rank = false;
+};
+
+void serialize(auto& archive, StepEnd& end) { archive(end.now_s, end.passed, end.lost_rank); }
 
 constexpr double kStallS = 10;  // all other parts are idle while one stalls
 constexpr double kLogEveryS = 60;
@@ -67,7 +81,8 @@ class BurninRun {
   int run() {
     session_.communicator->outlive_lost_ranks();
     driver_.run([&] {
-      for (now_s_ = agreed_elapsed_s(); !judge_.is_done();) run_step();
+      now_s_ = agreed_end(true).now_s;
+      while (const std::optional<BurninStep> step = agreed_step()) run_step(*step);
     });
     driver_.run([&] {
       add_sensors(sampler_.take());
@@ -79,6 +94,7 @@ class BurninRun {
     });
     bool passed = false;
     driver_.run([&] {
+      if (!session_.is_rank_zero()) return;
       judge_.conclude();
       announce_events();
       session_.console.show(update_run());
@@ -90,50 +106,66 @@ class BurninRun {
  private:
   [[nodiscard]] double own_elapsed_s() const { return session_.platform.now_s() - began_s_; }
 
-  // Every choice follows rank 0's clock, so that all ranks make the same.
-  [[nodiscard]] double agreed_elapsed_s() const {
-    return unpack<double>(broadcast(*session_.communicator, pack(own_elapsed_s())));
+  StepEnd agreed_end(bool passed) {
+    Communicator& ranks = *session_.communicator;
+    return unpack<StepEnd>(ranks.decide("", [&](const Messages&) {
+      const double now_s = own_elapsed_s();
+      for (int rank = 0; rank < ranks.size(); ++rank) {
+        if (ranks.has_lost(rank)) judge_.add_loss(rank, now_s);
+      }
+      return pack(StepEnd{now_s, passed, judge_.has_lost_rank()});
+    }));
   }
 
-  // Of every rank; but once the run has broken off, the others may be gone.
+  // Empty at the end. Most steps are a whole pattern, whose links every rank knows, so those are left out.
+  std::optional<BurninStep> agreed_step() {
+    std::optional<BurninStep> step;
+    if (session_.is_rank_zero() && !judge_.is_done()) step = judge_.next_step(now_s_);
+    const bool is_pattern = step && step->purpose == BurninStep::Purpose::Load &&
+                            step->links == plan_.patterns.at(step->pattern).links;
+    if (is_pattern) step->links.clear();
+    auto [agreed, of_pattern] = unpack<std::pair<std::optional<BurninStep>, bool>>(
+        session_.communicator->broadcast(pack(std::pair(step, is_pattern))));
+    if (agreed && of_pattern) agreed->links = plan_.patterns.at(agreed->pattern).links;
+    return agreed;
+  }
+
+  // On rank 0, that of every rank; but once the run has broken off, the others may be gone.
   template <class Value>
   [[nodiscard]] std::vector<Value> gather(const Value& own) const {
     if (!recorder_.run().error.empty()) return {own};
     std::vector<Value> all;
-    const std::vector<std::string> by_rank = session_.communicator->all_gather(pack(own));
+    const Messages by_rank = session_.communicator->gather(pack(own));
     for (int rank = 0; rank < std::ssize(by_rank); ++rank) {
       if (!session_.communicator->has_lost(rank)) all.push_back(unpack<Value>(by_rank[rank]));
     }
     return all;
   }
 
-  void run_step() {
+  void run_step(const BurninStep& step) {
     driver_.throw_if_interrupted();
-    const BurninStep step = judge_.next_step(now_s_);
     if (step.waits) std::this_thread::sleep_for(std::chrono::milliseconds(100));
     Settings settings = session_.settings;
     settings.run.iterations = step.iterations;
     if (!settings.given.contains("XFERBENCH_TIMEOUT")) settings.run.timeout_s = kStallS;
-    const JudgedTest test =
-        judge_test(driver_.run_test(test_of(plan_, step, session_.cluster), settings), session_.cluster);
-    const double from_s = std::exchange(now_s_, agreed_elapsed_s());
-    for (const std::string& warning : test.warnings) {
+    TestResult result = driver_.run_test(test_of(plan_, step, session_.cluster), settings);
+    const StepEnd end = agreed_end(result.passed());
+    const double from_s = std::exchange(now_s_, end.now_s);
+    for (const std::string& warning : result.warnings) {
       if (warned_.insert(warning).second) session_.console.warn(warning);
     }
-    for (int rank = 0; rank < session_.communicator->size(); ++rank) {
-      if (session_.communicator->has_lost(rank)) judge_.add_loss(rank, now_s_);
-    }
-    if (judge_.has_lost_rank()) return;
-    judge_.add_test(step, test, from_s, now_s_);
-    if (test.passed() && step.purpose == BurninStep::Purpose::Load) last_load_ = {from_s, now_s_};
+    if (end.lost_rank) return;
+    if (session_.is_rank_zero())
+      judge_.add_test(step, judge_test(std::move(result), session_.cluster), from_s, now_s_);
+    if (end.passed && step.purpose == BurninStep::Purpose::Load) last_load_ = {from_s, now_s_};
     const bool new_second = std::floor(now_s_) > std::floor(from_s);
     if (new_second) {
       std::vector<SensorReading> readings = sampler_.take();
       if (readings.empty()) readings.push_back(sampler_.read_now());
       add_sensors(std::move(readings));
-      judge_.close_second();
     }
-    if (session_.communicator->rank() != 0) return;
+    if (!session_.is_rank_zero()) return;
+    if (new_second) judge_.close_second();
     const bool has_news = announce_events();
     if (new_second) show_status(std::floor(now_s_ / kLogEveryS) > std::floor(from_s / kLogEveryS));
     if (has_news || (new_second && now_s_ >= next_save_s_)) save();

@@ -36,14 +36,20 @@ CheckedSeries::CheckedSeries(TestSeries series, const PresetWorkload& workload, 
       own.refusals[position] = error.what();
     }
   }
-  std::map<size_t, std::string> refusals;
-  for (const std::string& bytes : ranks.all_gather(pack(own))) {
-    auto share = unpack<SeriesShare>(bytes);
-    count_ += share.tests;
-    warnings_.merge(share.warnings);
-    refusals.merge(share.refusals);
-  }
-  if (!refusals.empty()) throw InputError(refusals.begin()->second);
+  // Only rank 0 shows warnings, so the others get just the count and the first refusal.
+  const auto total = unpack<SeriesShare>(ranks.decide(pack(own), [&](const Messages& shares) {
+    SeriesShare sum;
+    for (const std::string& bytes : shares) {
+      auto share = unpack<SeriesShare>(bytes);
+      sum.tests += share.tests;
+      warnings_.merge(share.warnings);
+      sum.refusals.merge(share.refusals);
+    }
+    if (!sum.refusals.empty()) sum.refusals = {*sum.refusals.begin()};
+    return pack(sum);
+  }));
+  count_ = total.tests;
+  if (!total.refusals.empty()) throw InputError(total.refusals.begin()->second);
 }
 
 void CheckedSeries::for_each(const Visit& visit) const {

@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "cli/commands/checked_series.hpp"
 #include "cli/commands/commands.hpp"
+#include "cli/commands/follow_ups.hpp"
 #include "cli/commands/workload.hpp"
 #include "cli/driver.hpp"
 #include "cli/host_inspection.hpp"
@@ -47,6 +48,7 @@ class PresetRun {
     });
     bool passed = false;
     driver.run([&] {
+      if (!session_.is_rank_zero()) return;
       Run& run = recorder_.run();
       run.passed = experiment_.passed ? experiment_.passed(run.tests) : driver.all_passed();
       if (experiment_.assess) experiment_.assess(run, host_findings_);
@@ -95,8 +97,11 @@ class PresetRun {
         };
         inspection_ ? inspection_->around(test.spec, test.watched, measure) : measure();
       }
-      follow_ups = experiment_.follow_up ? experiment_.follow_up(results) : std::vector<PresetTest>();
+      if (!experiment_.follow_up) break;
+      follow_ups = session_.is_rank_zero() ? experiment_.follow_up(results) : std::vector<PresetTest>();
       warnings = check_all(follow_ups);
+      follow_ups = broadcast_follow_ups(std::move(follow_ups), session_);
+      warnings.resize(follow_ups.size());
     }
     if (!inspection_) return;
     HostReport report = inspection_->report();
@@ -119,8 +124,8 @@ class PresetRun {
     Progress& progress = driver.progress();
     progress.total = stream.count;
     progress.time_limit_s = stream.time_limit_s;
-    const char* ending = nullptr;
-    while (ending == nullptr) {
+    std::string ending;
+    while (ending.empty()) {
       std::optional<PresetTest> test = stream.next();
       if (!test) break;
       const std::vector<std::string> warnings = workload_.check(*test);
@@ -128,15 +133,15 @@ class PresetRun {
       if (replay_) replay_->add(test->spec, progress.done + 1, session_.with_rank());
       const JudgedTest result =
           driver.measure({test->spec, settings_for(*test, session_.settings), test->label, warnings});
-      const bool out_of_time = stream.time_limit_s > 0 && progress.elapsed_s >= stream.time_limit_s;
-      if (session_.on_any_rank(out_of_time && session_.communicator->rank() == 0))
+      if (stream.time_limit_s > 0 && progress.elapsed_s >= stream.time_limit_s)
         ending = "Sweep Time limit exceeded";
       if (progress.done == stream.test_limit) ending = "Sweep Test limit reached";
       if (!result.passed() && !stream.continue_on_error)
         ending = "Sweep stopped; CONTINUE_ON_ERROR=1 would go on";
+      ending = session_.communicator->broadcast(ending);
     }
     if (progress.done == 0) throw InputError(info_.name + " has nothing to run with these settings");
-    session_.console.show({Text{ending != nullptr ? ending : "Sweep complete"}});
+    session_.console.show({Text{ending.empty() ? "Sweep complete" : ending}});
   }
 
   void note_for_view(const JudgedTest& test) {
@@ -146,7 +151,7 @@ class PresetRun {
   }
 
   void show_view(Run& run) {
-    if (!experiment_.view || session_.communicator->rank() != 0) return;
+    if (!experiment_.view) return;
     const Results results = experiment_.series ? Results() : run.tests;
     Document view = experiment_.view(results);
     for (const JudgedTest& test : results) note_for_view(test);

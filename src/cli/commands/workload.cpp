@@ -11,7 +11,6 @@
 #include "base/units.hpp"
 #include "plan/check.hpp"
 #include "plan/counts.hpp"
-#include "ranks/agreement.hpp"
 
 namespace xferbench {
 namespace {
@@ -109,7 +108,7 @@ ConfigWorkload load_file(Session& session, CommandWords words) {
   if (words.size() > 2) refuse_extra_words(words.subspan(2), "FILE [SIZE]");
   const std::uint64_t size = words.size() > 1 ? parse_size_argument(words[1]) : kDefaultBytes;
   if (communicator.size() == 1) return {std::move(*read), size};
-  return {Config(words[0], broadcast(communicator, read ? read->text() : "")), size};
+  return {Config(words[0], communicator.broadcast(read ? read->text() : "")), size};
 }
 
 std::optional<std::string> find_config(const Platform& platform, const std::string& name) {

@@ -3,9 +3,14 @@
 #include <fmt/format.h>
 #include <mpi.h>
 
+#include <algorithm>
 #include <array>
 #include <chrono>
 #include <future>
+#include <list>
+#include <memory>
+#include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <thread>
@@ -13,7 +18,9 @@
 #include <utility>
 #include <vector>
 
+#include "base/deadline.hpp"
 #include "base/error.hpp"
+#include "ranks/loss_messages.hpp"
 #include "ranks/transport.hpp"
 
 namespace xferbench {
@@ -24,8 +31,7 @@ void check_mpi(int status, const char* call) {
   std::array<char, MPI_MAX_ERROR_STRING> text{};
   int length = 0;
   if (MPI_Error_string(status, text.data(), &length) != MPI_SUCCESS) length = 0;
-  throw RunError(
-      fmt::format("{} failed, so a rank is probably lost: {}", call, std::string_view(text.data(), length)));
+  throw RunError(fmt::format("{} failed: {}", call, std::string_view(text.data(), length)));
 }
 
 // MPI_Init and MPI_Finalize wait for every rank without limit, and one thread must call both.
@@ -65,26 +71,101 @@ class MpiLifetime {
 
 // MPI's own waits spin without end. This one spins only briefly, because the core may be wanted
 // by a rank that is still measuring.
-void await_request(MPI_Request& request, Deadline deadline) {
-  const Deadline spin_until = deadline_after(0.002);
-  for (;;) {
-    int done = 0;
-    check_mpi(MPI_Test(&request, &done, MPI_STATUS_IGNORE), "MPI_Test");
-    if (done != 0) return;
-    const Clock::time_point now = Clock::now();
-    if (now >= deadline) {
-      throw RunError(
-          "no answer from the other ranks in time: a process is dead or stuck, or a host is cut off. "
-          "If it is only slow, raise --timeout");
-    }
-    if (now < spin_until) {
-      std::this_thread::yield();
-    } else {
-      std::this_thread::sleep_for(std::chrono::microseconds(200));
-    }
-  }
-}
+class MpiWait {
+ public:
+  explicit MpiWait(double wait_s) : deadline_(deadline_after(wait_s)) {}
 
+  // False if the deadline passes first.
+  [[nodiscard]] bool until(const auto& is_done) const {
+    while (!is_done()) {
+      const Clock::time_point now = Clock::now();
+      if (now >= deadline_) return false;
+      now < spin_until_ ? std::this_thread::yield()
+                        : std::this_thread::sleep_for(std::chrono::microseconds(200));
+    }
+    return true;
+  }
+
+  // For the rest of a message that has begun to move.
+  [[nodiscard]] MpiWait with_grace() const {
+    MpiWait longer = *this;
+    longer.deadline_ = std::max(deadline_, deadline_after(1));
+    return longer;
+  }
+
+ private:
+  Deadline deadline_;
+  Deadline spin_until_ = deadline_after(0.002);
+};
+
+// A request that misses its deadline cannot be cancelled, and still holds its bytes. So they stay here.
+class MpiRequests {
+ public:
+  struct Request {
+    std::shared_ptr<const std::string> bytes;
+    MPI_Request handle = MPI_REQUEST_NULL;
+  };
+  using Pending = std::list<Request>::iterator;
+
+  Pending send(std::shared_ptr<const std::string> bytes, int rank, int tag) {
+    if (bytes->size() > kMaxExchangeBytes) throw too_long();
+    const auto request = open_.insert(open_.end(), {std::move(bytes)});
+    check_mpi(MPI_Isend(request->bytes->data(), static_cast<int>(request->bytes->size()), MPI_BYTE, rank, tag,
+                        MPI_COMM_WORLD, &request->handle),
+              "MPI_Isend");
+    return request;
+  }
+
+  // Empty if it does not come in time. `tag` may be MPI_ANY_TAG, and becomes that of the message.
+  std::optional<std::string> receive(int rank, int& tag, std::uint64_t max_bytes, const MpiWait& wait) {
+    MPI_Message message = MPI_MESSAGE_NULL;
+    MPI_Status status{};
+    const auto has_come = [&] {
+      int found = 0;
+      check_mpi(MPI_Improbe(rank, tag, MPI_COMM_WORLD, &found, &message, &status), "MPI_Improbe");
+      return found != 0;
+    };
+    if (!wait.until(has_come)) return std::nullopt;
+    tag = status.MPI_TAG;
+    int length = 0;
+    check_mpi(MPI_Get_count(&status, MPI_BYTE, &length), "MPI_Get_count");
+    if (std::cmp_greater(length, max_bytes)) throw too_long();
+    const auto bytes = std::make_shared<std::string>(length, '\0');
+    const auto request = open_.insert(open_.end(), {bytes});
+    check_mpi(MPI_Imrecv(bytes->data(), length, MPI_BYTE, &message, &request->handle), "MPI_Imrecv");
+    return finish(request, wait) ? std::optional(std::move(*bytes)) : std::nullopt;
+  }
+
+  Pending barrier() {
+    const auto request = open_.emplace(open_.end());
+    check_mpi(MPI_Ibarrier(MPI_COMM_WORLD, &request->handle), "MPI_Ibarrier");
+    return request;
+  }
+
+  // False if it does not end in time.
+  bool finish(Pending request, const MpiWait& wait) {
+    const bool ended = wait.with_grace().until([&] {
+      int done = 0;
+      check_mpi(MPI_Test(&request->handle, &done, MPI_STATUS_IGNORE), "MPI_Test");
+      return done != 0;
+    });
+    if (ended) open_.erase(request);
+    return ended;
+  }
+
+ private:
+  static RunError too_long() {
+    return RunError(
+        fmt::format("the ranks tried to exchange over {} bytes at once; use fewer transfers or "
+                    "iterations",
+                    kMaxExchangeBytes));
+  }
+
+  std::list<Request> open_;
+};
+
+// Messages go from rank to rank, and not by collectives. Rank 0 can then name a rank that is missing, and go
+// on without it where the launcher allows that.
 class MpiTransport final : public Transport {
  public:
   explicit MpiTransport(double timeout_s) : lifetime_(timeout_s) {
@@ -95,70 +176,134 @@ class MpiTransport final : public Transport {
 
   // With a rank lost, finalizing would only wait; ending without it has the launcher stop the rest.
   ~MpiTransport() override {
-    if (!in_flight_) lifetime_.finalize();
+    if (!in_exchange_ && all_present_) lifetime_.finalize();
   }
 
   [[nodiscard]] int rank() const override { return rank_; }
   [[nodiscard]] int size() const override { return size_; }
-  [[nodiscard]] bool wakes_late() const override { return true; }
+  void outlive_lost_ranks() override { outlives_losses_ = true; }
 
-  std::vector<std::string> exchange(const std::string& bytes, Deadline deadline) override {
-    in_flight_ = true;
-    gather_lengths(bytes.size(), deadline);
-    sent_ = bytes;
-    check_mpi(MPI_Iallgatherv(sent_.data(), counts_[rank_], MPI_BYTE, received_.data(), counts_.data(),
-                              offsets_.data(), MPI_BYTE, MPI_COMM_WORLD, &request_),
-              "MPI_Iallgatherv");
-    await_request(request_, deadline);
-    in_flight_ = false;
+  std::string exchange(const std::string& bytes, const Answerer& answer, double wait_s) override {
+    in_exchange_ = true;
+    std::string reply = rank_ == 0 ? send(answer(collect(bytes, wait_s)), wait_s) : ask(bytes, wait_s);
+    in_exchange_ = false;
+    return reply;
+  }
 
-    std::vector<std::string> all(size_);
-    for (int rank = 0; rank < size_; ++rank) all[rank] = received_.substr(offsets_[rank], counts_[rank]);
-    return all;
+  // The exchange has woken all ranks, so they spin here. If one is missing, the next exchange names it.
+  void align(double wait_s) override {
+    if (all_present_) unless_out_of_reach([&] { requests_.finish(requests_.barrier(), MpiWait(wait_s)); });
+  }
+
+  // Each relay has a tag of its own, so that bytes which come too late are not taken for the next.
+  std::string open_relay() override {
+    relay_tag_ = relay_tag_ == kLastRelayTag ? kFirstRelayTag : relay_tag_ + 1;
+    return std::to_string(relay_tag_);
+  }
+
+  std::optional<std::string> fetch(int parent, const std::string& relay, double wait_s) override {
+    int tag = std::stoi(relay);
+    std::optional<std::string> bytes;
+    unless_out_of_reach([&] { bytes = requests_.receive(parent, tag, kMaxExchangeBytes, MpiWait(wait_s)); });
+    return bytes == "" ? std::nullopt : std::move(bytes);
+  }
+
+  void pass_on(const std::optional<std::string>& bytes, std::span<const int> children,
+               double wait_s) override {
+    const auto message = std::make_shared<const std::string>(bytes.value_or(""));
+    std::vector<MpiRequests::Pending> sends;
+    for (const int child : children)
+      unless_out_of_reach([&] { sends.push_back(requests_.send(message, child, relay_tag_)); });
+    const MpiWait wait(wait_s);
+    for (const auto& pending : sends) unless_out_of_reach([&] { requests_.finish(pending, wait); });
   }
 
  private:
-  void gather_lengths(std::uint64_t own, Deadline deadline) {
-    lengths_.assign(size_, own);
-    check_mpi(MPI_Iallgather(MPI_IN_PLACE, 1, MPI_UINT64_T, lengths_.data(), 1, MPI_UINT64_T, MPI_COMM_WORLD,
-                             &request_),
-              "MPI_Iallgather");
-    await_request(request_, deadline);
+  enum Tag : std::uint16_t { kQuestionTag, kAnswerTag, kAnswerAfterLossTag, kFirstRelayTag };
+  static constexpr int kLastRelayTag = 32767;  // every MPI has so many
 
-    counts_.clear();
-    offsets_.clear();
-    std::uint64_t total = 0;
-    for (const std::uint64_t length : lengths_) {
-      if (length > kMaxExchangeBytes - total) {
-        throw RunError(fmt::format(
-            "the ranks tried to exchange over {} bytes at once; use fewer transfers or iterations",
-            kMaxExchangeBytes));
-      }
-      counts_.push_back(static_cast<int>(length));
-      offsets_.push_back(static_cast<int>(total));
-      total += length;
+  static void unless_out_of_reach(const auto& call) {
+    try {
+      call();
+    } catch (const RunError&) {  // NOLINT(bugprone-empty-catch): the next exchange finds what is wrong
     }
-    received_.resize(total);
+  }
+
+  std::string ask(const std::string& bytes, double wait_s) {
+    const MpiWait wait(wait_s);
+    int tag = MPI_ANY_TAG;
+    std::optional<std::string> answer;
+    try {
+      if (requests_.finish(requests_.send(std::make_shared<const std::string>(bytes), 0, kQuestionTag), wait))
+        answer = requests_.receive(0, tag, kMaxExchangeBytes, wait);
+    } catch (const RunError& error) {
+      throw lost_rank_zero(rank_, error.what());
+    }
+    if (!answer) throw lost_rank_zero(rank_, "it did not answer in time");
+    all_present_ = tag == kAnswerTag;
+    return *std::move(answer);
+  }
+
+  Messages collect(const std::string& own, double wait_s) {
+    Messages all(size_);
+    all.front() = own;
+    std::uint64_t room = kMaxExchangeBytes - std::min<std::uint64_t>(own.size(), kMaxExchangeBytes);
+    const MpiWait wait(wait_s);
+    with_each_rank([&](int rank) {
+      int tag = kQuestionTag;
+      all[rank] = requests_.receive(rank, tag, room, wait).value_or("");
+      room -= all[rank].size();
+      return !all[rank].empty();
+    });
+    return all;
+  }
+
+  std::string send(const Answers& answers, double wait_s) {
+    all_present_ = lost_.empty();
+    const auto usual = std::make_shared<const std::string>(answers.usual);
+    std::vector<MpiRequests::Pending> sends(size_);
+    with_each_rank([&](int rank) {
+      sends[rank] = requests_.send(
+          answers.own.contains(rank) ? std::make_shared<const std::string>(answers.to(rank)) : usual, rank,
+          all_present_ ? kAnswerTag : kAnswerAfterLossTag);
+      return true;
+    });
+    const MpiWait wait(wait_s);
+    with_each_rank([&](int rank) { return requests_.finish(sends[rank], wait); });
+    return answers.to(0);
+  }
+
+  // On rank 0, for each other rank that is not lost. `step` returns false if that rank is late.
+  void with_each_rank(const auto& step) {
+    std::vector<int> late;
+    for (int rank = 1; rank < size_; ++rank) {
+      try {
+        if (!lost_.contains(rank) && !step(rank)) late.push_back(rank);
+      } catch (const RunError& error) {
+        if (!outlives_losses_) throw lost_rank(rank, error.what());
+        late.push_back(rank);
+      }
+    }
+    if (!late.empty() && !outlives_losses_) throw no_answer_from(late);
+    lost_.insert(late.begin(), late.end());
   }
 
   MpiLifetime lifetime_;
+  MpiRequests requests_;
   int rank_ = 0;
   int size_ = 0;
-  bool in_flight_ = false;
-  // Members, because a collective that missed its deadline cannot be cancelled and still holds them.
-  MPI_Request request_ = MPI_REQUEST_NULL;
-  std::vector<std::uint64_t> lengths_;
-  std::vector<int> counts_;
-  std::vector<int> offsets_;
-  std::string sent_;
-  std::string received_;
+  int relay_tag_ = kLastRelayTag;
+  bool in_exchange_ = false;
+  bool outlives_losses_ = false;
+  bool all_present_ = true;  // as rank 0's last answer said, so all ranks agree on it
+  std::set<int> lost_;       // on rank 0
 };
 
 }  // namespace
 
-extern "C" [[gnu::visibility("default")]] Transport* xferbench_mpi_transport_v1(double timeout_s) {
+extern "C" [[gnu::visibility("default")]] Transport* xferbench_mpi_transport_v2(double timeout_s) {
   return new MpiTransport(timeout_s);
 }
-static_assert(std::is_same_v<decltype(&xferbench_mpi_transport_v1), OpenTransport>);
+static_assert(std::is_same_v<decltype(&xferbench_mpi_transport_v2), OpenTransport>);
 
 }  // namespace xferbench

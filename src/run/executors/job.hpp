@@ -1,6 +1,6 @@
 #pragma once
 
-#include <span>
+#include <map>
 #include <string>
 
 #include "base/deadline.hpp"
@@ -13,6 +13,12 @@ namespace xferbench {
 class BufferSet;
 class CorePool;
 class GpuWorkspaces;
+
+// What a job tells its counterparts, by their rank; or what they have told it, by theirs.
+using ConnectionInfos = std::map<int, std::string>;
+
+// Stands for all ranks as receivers. Each of them gets a copy, so only a few ranks may send to it.
+inline constexpr int kEveryRank = -1;
 
 // All of it outlives the jobs.
 struct JobContext {
@@ -33,9 +39,9 @@ class Job {
  public:
   virtual ~Job() = default;
 
-  // Called once, also with a single rank: what this job on other ranks must know, then that of every rank.
-  [[nodiscard]] virtual std::string connection_info() { return {}; }
-  virtual void connect(std::span<const std::string> /*infos_by_rank*/) {}
+  // Called once, also with a single rank: what this job on other ranks must know, then what it has been told.
+  [[nodiscard]] virtual ConnectionInfos connection_infos() { return {}; }
+  virtual void connect(const ConnectionInfos& /*by_sender*/) {}
 
   // Clears the last iteration's state. No job is armed yet, so this may wait for the GPU.
   virtual void reset() {}

@@ -7,7 +7,7 @@
 
 namespace xferbench {
 
-// Returns null only if no rank has work for its job, so that the lists of all ranks line up.
+// Returns null if the assignment has no work for its job.
 using JobFactory = std::unique_ptr<Job>(const Assignment& assignment, const JobContext& context);
 
 JobFactory make_gpu_pingpong_job, make_cpu_pingpong_job, make_kernel_job, make_dma_job, make_nic_job,

@@ -65,9 +65,10 @@ struct ProbeWork {
 
 using WorkItem = std::variant<Work, PingPongHalf, ProbeWork>;
 
-// The work of all ranks. Each job picks out its own.
+// The work of the entries that a rank has a share in, whichever rank does it. Each job picks out its own.
 struct Assignment {
   std::vector<WorkItem> items;
+  bool is_whole_test = true;
 
   template <class Kind>
   [[nodiscard]] auto all() const {

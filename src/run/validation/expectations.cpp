@@ -71,12 +71,12 @@ Pattern PatternSet::result(const Transfer& transfer, size_t index) const {
           .kind = PatternKind::Sum, .term = static_cast<std::uint8_t>(sources - 1), .key = transfer_key});
 }
 
-Pattern PatternSet::random(size_t buffer) const {
-  return {.kind = PatternKind::Random, .key = key(kBufferKey, buffer, 0)};
+Pattern PatternSet::random(size_t buffer_key) const {
+  return {.kind = PatternKind::Random, .key = key(kBufferKey, buffer_key, 0)};
 }
 
-Pattern PatternSet::guard(size_t buffer, bool before_data) const {
-  return {.kind = PatternKind::Guard, .key = key(kGuardKey, buffer, before_data ? 0 : 1)};
+Pattern PatternSet::guard(size_t buffer_key, bool before_data) const {
+  return {.kind = PatternKind::Guard, .key = key(kGuardKey, buffer_key, before_data ? 0 : 1)};
 }
 
 Pattern PatternSet::constant(std::uint32_t word) {

@@ -20,13 +20,14 @@ enum class Role : std::uint8_t {
   Scratch,      // filled and checked by a probe
 };
 
-// What one buffer of a test should hold. Every rank knows this of every buffer.
+// What one buffer of a test should hold. Every rank with a share in its entry knows this.
 struct Expectation {
   Role role = Role::Scratch;
   Pattern pattern;
   std::string name;                // "destination 0 (G1)"
   std::optional<size_t> transfer;  // the entry's number, if it is a transfer's buffer
   bool checksummed = false;        // a source of a transfer that only reads
+  size_t key = 0;                  // tells it from the test's other buffers, alike on every rank
 };
 
 // Chooses the patterns of a test. They point into this object, so it must outlive them.
@@ -38,8 +39,8 @@ class PatternSet {
   [[nodiscard]] Pattern source(const Transfer& transfer, size_t index, size_t source) const;
   [[nodiscard]] Pattern result(const Transfer& transfer, size_t index) const;
   // For a buffer that belongs to no transfer.
-  [[nodiscard]] Pattern random(size_t buffer) const;
-  [[nodiscard]] Pattern guard(size_t buffer, bool before_data) const;
+  [[nodiscard]] Pattern random(size_t buffer_key) const;
+  [[nodiscard]] Pattern guard(size_t buffer_key, bool before_data) const;
   Pattern constant(std::uint32_t word);
 
  private:

@@ -8,8 +8,13 @@
 namespace xferbench {
 
 Validator::Validator(BufferSet& buffers, std::span<const Expectation> expectations,
-                     const PatternSet& patterns, std::function<std::string(size_t)> label)
-    : buffers_(buffers), expectations_(expectations), patterns_(patterns), label_(std::move(label)) {
+                     const PatternSet& patterns, std::function<std::string(size_t)> label,
+                     std::function<std::vector<DataOrigin>()> elsewhere)
+    : buffers_(buffers),
+      expectations_(expectations),
+      patterns_(patterns),
+      label_(std::move(label)),
+      elsewhere_(std::move(elsewhere)) {
   for (size_t buffer = 0; buffer < buffers.size(); ++buffer) {
     if (!buffers.is_local(buffer)) continue;
     const Role role = expectations[buffer].role;
@@ -31,7 +36,7 @@ PatternRegion Validator::data_of(size_t buffer) const {
 
 PatternRegion Validator::guard_of(size_t buffer, bool before_data) const {
   const Buffer& guarded = buffers_.at(buffer);
-  const Pattern pattern = patterns_.guard(buffer, before_data);
+  const Pattern pattern = patterns_.guard(expectations_[buffer].key, before_data);
   if (before_data)
     return {{buffer, -static_cast<std::int64_t>(guarded.front_bytes)}, guarded.front_bytes / 4, pattern};
   return {{buffer, static_cast<std::int64_t>(guarded.bytes)}, kGuardBytes / 4, pattern};
@@ -106,6 +111,7 @@ std::vector<DataOrigin> Validator::possible_origins(size_t buffer) const {
     }
   }
   own.insert(own.end(), others.begin(), others.end());
+  if (elsewhere_) std::ranges::move(elsewhere_(), std::back_inserter(own));
   return own;
 }
 

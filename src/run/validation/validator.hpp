@@ -18,8 +18,10 @@ namespace xferbench {
 class Validator {
  public:
   // `expectations` has one item for each buffer. `label` names a transfer: "Transfer 3 (G0->G0->G1)".
+  // `elsewhere` lists the data of the test's other buffers, if some here turns out wrong.
   Validator(BufferSet& buffers, std::span<const Expectation> expectations, const PatternSet& patterns,
-            std::function<std::string(size_t)> label);
+            std::function<std::string(size_t)> label,
+            std::function<std::vector<DataOrigin>()> elsewhere = {});
 
   void fill_sources_and_guards();
   void poison_destinations();
@@ -44,6 +46,7 @@ class Validator {
   std::span<const Expectation> expectations_;
   const PatternSet& patterns_;
   std::function<std::string(size_t)> label_;
+  std::function<std::vector<DataOrigin>()> elsewhere_;
   std::vector<PatternRegion> sources_;       // with their guards
   std::vector<PatternRegion> destinations_;  // with the guards of all that is written
   std::vector<PatternRegion> poison_;

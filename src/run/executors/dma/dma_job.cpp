@@ -34,7 +34,7 @@ class DmaJob final : public StreamJob {
 
   // A runtime sets up a path when it is first used, and may wait for running kernels to do so. One
   // pass is therefore made now, before any gate is closed and before destinations are poisoned.
-  void connect(std::span<const std::string> /*infos*/) override {
+  void connect(const ConnectionInfos& /*by_sender*/) override {
     const std::uint64_t passes = context().settings.run.subiterations;
     for (const auto& [row, copies] : copies_) {
       for (const Copy& copy : copies) {

@@ -12,7 +12,7 @@ namespace xferbench {
 std::optional<CopyRange> lead_in_for(const Assignment& assignment, const JobContext& context) {
   const std::uint64_t bytes = tuning_of(context.machine().vendor).dma_lead_in_bytes;
   // Beside other work the lead-in could queue behind it, and that wait belongs in the figure.
-  if (assignment.items.size() != 1 || bytes == 0) return std::nullopt;
+  if (!assignment.is_whole_test || assignment.items.size() != 1 || bytes == 0) return std::nullopt;
 
   const auto& work = std::get<Work>(assignment.items.front());
   // Several destinations may each need another engine.

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <deque>
 #include <map>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -41,7 +40,7 @@ std::vector<NicLaneShape> lanes_of(const Work& work, const NicRoute& nics, const
   return lanes;
 }
 
-// Every rank numbers the routes alike. A route's posting end is 2n and its far end 2n + 1.
+// Two ranks number the routes between them alike. A route's posting end is 2n and its far end 2n + 1.
 class NicJob final : public WorkerJob {
  public:
   NicJob(const Assignment& assignment, const JobContext& context)
@@ -56,23 +55,27 @@ class NicJob final : public WorkerJob {
     }
   }
 
-  std::string connection_info() override {
-    std::map<size_t, std::string> addresses;
-    for (const auto& [end, endpoint] : endpoints_) addresses[end] = endpoint.address();
-    return pack(addresses);
+  ConnectionInfos connection_infos() override {
+    ConnectionInfos infos;
+    for (const auto& [rank, counterpart] : counterparts_) {
+      std::map<size_t, std::string> addresses;
+      for (const auto& [end, endpoint] : counterpart.endpoints) addresses[end] = endpoint.address();
+      infos[rank] = pack(addresses);
+    }
+    return infos;
   }
 
-  void connect(std::span<const std::string> info_by_rank) override {
-    size_t connected = 0;
-    for (const int rank : counterparts_) {
-      for (const auto& [end, address] : unpack<std::map<size_t, std::string>>(info_by_rank[rank])) {
-        const auto endpoint = endpoints_.find(end ^ 1);
-        if (endpoint == endpoints_.end()) continue;
-        endpoint->second.connect(address);
-        ++connected;
+  void connect(const ConnectionInfos& by_sender) override {
+    using Addresses = std::map<size_t, std::string>;
+    for (auto& [rank, counterpart] : counterparts_) {
+      const Addresses addresses =
+          by_sender.contains(rank) ? unpack<Addresses>(by_sender.at(rank)) : Addresses();
+      for (auto& [end, endpoint] : counterpart.endpoints) {
+        if (addresses.size() != counterpart.endpoints.size() || !addresses.contains(end ^ 1))
+          throw RunError("the ranks disagree on the routes between their NICs");
+        endpoint.connect(addresses.at(end ^ 1));
       }
     }
-    if (connected != endpoints_.size()) throw RunError("the ranks disagree on the routes between their NICs");
   }
 
   void collect(Outcomes& outcomes) override {
@@ -93,13 +96,22 @@ class NicJob final : public WorkerJob {
     size_t worker = 0;
   };
 
+  // The routes between this rank and another, or within this one.
+  struct Counterpart {
+    size_t routes = 0;
+    std::map<size_t, NicEndpoint> endpoints;  // this rank's, by end
+  };
+
+  [[nodiscard]] bool has_end_here(const NicRoute& nics) const {
+    return nics.posting.rank == context_.rank || nics.far.rank == context_.rank;
+  }
+
   void add_transfer(const Work& work) {
     const BufferRef& source = work.sources.at(0);
     const BufferRef& destination = work.destinations.at(0);
     const Route route{{memory_at(source)}, work.executor, {memory_at(destination)}};
     const NicRoute nics = nic_route(route, context_.cluster);
-    const size_t number = routes_++;
-    if (nics.posting.rank != context_.rank && nics.far.rank != context_.rank) return;
+    if (!has_end_here(nics)) return;
 
     const std::vector<NicLaneShape> lanes = lanes_of(work, nics, context_);
     const unsigned ordering = context_.settings.nic.relaxed_ordering ? IBV_ACCESS_RELAXED_ORDERING : 0;
@@ -113,7 +125,7 @@ class NicJob final : public WorkerJob {
     for (const NicLaneShape& lane : lanes) {
       posting.depth = std::clamp<std::uint64_t>(lane.requests(), posting.depth, UINT32_MAX);
     }
-    NicEndpoint* endpoint = open_route(number, route, nics, posting, far);
+    NicEndpoint* endpoint = open_route(route, nics, posting, far);
     if (endpoint == nullptr) return;
     Poster& poster = posters_[nics.posting.nic];
     poster.streams.push_back(&streams_.emplace_back(*endpoint, lanes, nics.writes, context_.settings));
@@ -125,8 +137,9 @@ class NicJob final : public WorkerJob {
     Route route{{}, half.executor, {memory_at(half.own_flags)}};
     if (half.source) route.sources.push_back(memory_at(*half.source));
     const NicRoute nics = nic_route(route, context_.cluster);
+    if (!has_end_here(nics)) return;
     NicEndpoint* endpoint =
-        open_route(routes_++, route, nics, {.depth = NicFlagWriter::kQueueDepth, .inline_bytes = 4},
+        open_route(route, nics, {.depth = NicFlagWriter::kQueueDepth, .inline_bytes = 4},
                    shape_on(half.own_flags, IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE));
     if (endpoint == nullptr) return;
     HostPingPong& pingpong =
@@ -140,15 +153,17 @@ class NicJob final : public WorkerJob {
   }
 
   // Makes those of the two ends that are on this rank, and returns the posting one if it is.
-  NicEndpoint* open_route(size_t number, const Route& route, const NicRoute& nics,
-                          const EndpointShape& posting, const EndpointShape& far) {
+  NicEndpoint* open_route(const Route& route, const NicRoute& nics, const EndpointShape& posting,
+                          const EndpointShape& far) {
+    Counterpart& counterpart =
+        counterparts_[nics.far.rank == context_.rank ? nics.posting.rank : nics.far.rank];
+    const size_t number = counterpart.routes++;
     const auto open_end = [&](size_t end, const NicEnd& own, const NicEnd& other,
                               EndpointShape shape) -> NicEndpoint* {
       if (own.rank != context_.rank) return nullptr;
-      counterparts_.insert(other.rank);
       shape.partition_index = partition_index(nic_at(own), nic_at(other)).value_or(0);
       const NicPort& port = ports_.try_emplace(own.nic, nic_at(own), context_.settings).first->second;
-      return &endpoints_.try_emplace(end, port, shape, route_name(route, nics)).first->second;
+      return &counterpart.endpoints.try_emplace(end, port, shape, route_name(route, nics)).first->second;
     };
     open_end(2 * number + 1, nics.far, nics.posting, far);
     return open_end(2 * number, nics.posting, nics.far, posting);
@@ -185,10 +200,8 @@ class NicJob final : public WorkerJob {
   }
 
   JobContext context_;
-  size_t routes_ = 0;
-  std::set<int> counterparts_;               // the ranks with the other ends
   std::map<int, NicPort> ports_;             // by NIC
-  std::map<size_t, NicEndpoint> endpoints_;  // by end
+  std::map<int, Counterpart> counterparts_;  // by rank
   std::deque<NicStream> streams_;
   std::map<int, Poster> posters_;  // by NIC
   std::deque<HostPingPong> pingpongs_;

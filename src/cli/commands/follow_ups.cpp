@@ -1,0 +1,69 @@
+#include "cli/commands/follow_ups.hpp"
+
+#include <algorithm>
+#include <cereal/types/utility.hpp>
+#include <cereal/types/variant.hpp>
+#include <string>
+#include <utility>
+#include <variant>
+
+#include "base/error.hpp"
+#include "run/test_wire.hpp"
+
+namespace xferbench {
+namespace {
+
+struct SentTest {
+  std::vector<std::variant<Transfer, PingPong>> entries;
+  SettingValues adjustments;
+  bool watched = false;
+};
+
+void serialize(auto& archive, SentTest& test) { archive(test.entries, test.adjustments, test.watched); }
+
+SentTest to_send(const PresetTest& test, Settings settings) {
+  Settings adjusted = settings_for(test, settings);
+  SentTest sent{.adjustments = values_of(general_settings(adjusted)), .watched = test.watched};
+  const SettingValues usual = values_of(general_settings(settings));
+  std::erase_if(sent.adjustments, [&](const auto& value) { return std::ranges::count(usual, value) > 0; });
+  for (const Entry& entry : test.spec.entries) {
+    if (const auto* transfer = std::get_if<Transfer>(&entry)) {
+      sent.entries.emplace_back(*transfer);
+    } else if (const auto* pingpong = std::get_if<PingPong>(&entry)) {
+      sent.entries.emplace_back(*pingpong);
+    } else {
+      throw RunError(test.label + ": a probe cannot be sent to the other ranks");
+    }
+  }
+  return sent;
+}
+
+PresetTest as_received(SentTest sent) {
+  PresetTest test{.watched = sent.watched};
+  for (auto& entry : sent.entries)
+    std::visit([&](auto& kind) { test.spec.entries.emplace_back(std::move(kind)); }, entry);
+  test.adjust = [adjustments = std::move(sent.adjustments)](Settings& settings) {
+    const SettingTable table = general_settings(settings);
+    for (const auto& [name, value] : adjustments) {
+      if (const Setting* setting = find_setting(table, name)) assign(*setting, value);
+    }
+  };
+  return test;
+}
+
+}  // namespace
+
+std::vector<PresetTest> broadcast_follow_ups(std::vector<PresetTest> tests, const Session& session) {
+  if (session.communicator->size() == 1) return tests;
+  std::vector<SentTest> sent;
+  sent.reserve(tests.size());
+  for (const PresetTest& test : tests) sent.push_back(to_send(test, session.settings));
+  const std::string bytes = session.communicator->broadcast(pack(sent));
+  if (session.is_rank_zero()) return tests;
+  std::vector<PresetTest> received;
+  for (SentTest& test : unpack<std::vector<SentTest>>(bytes))
+    received.push_back(as_received(std::move(test)));
+  return received;
+}
+
+}  // namespace xferbench

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "model/test_spec.hpp"
+#include "ranks/wire.hpp"
+
+// Parts of a test, as they travel between ranks. The bindings fail to compile when a member is added, so none
+// can be forgotten.
+
+namespace xferbench {
+
+void serialize(auto& archive, Memory& memory) {
+  auto& [kind, index, rank] = memory;
+  archive(kind, index, rank);
+}
+
+void serialize(auto& archive, Executor& executor) {
+  auto& [rank, kind, index, slot, sub_index, sub_slot] = executor;
+  archive(rank, kind, index, slot, sub_index, sub_slot);
+}
+
+void serialize(auto& archive, Route& route) {
+  auto& [sources, executor, destinations] = route;
+  archive(sources, executor, destinations);
+}
+
+void serialize(auto& archive, Transfer& transfer) {
+  auto& [route, bytes, sub_executors] = transfer;
+  archive(route, bytes, sub_executors);
+}
+
+void serialize(auto& archive, PingPong& pingpong) {
+  auto& [ping, pong, laps] = pingpong;
+  archive(ping, pong, laps);
+}
+
+}  // namespace xferbench
