@@ -20,16 +20,21 @@ install(EXPORT xferbench NAMESPACE xferbench:: DESTINATION lib/cmake/xferbench F
 write_basic_package_version_file(xferbenchConfigVersion.cmake COMPATIBILITY SameMinorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/xferbenchConfigVersion.cmake DESTINATION lib/cmake/xferbench)
 
-add_executable(xferbench_describe packaging/describe.cpp)
+add_executable(xferbench_describe packaging/describe.cpp packaging/completion.cpp packaging/man_page.cpp)
+set_target_properties(xferbench_describe PROPERTIES UNITY_BUILD ON)
 target_link_libraries(xferbench_describe PRIVATE xferbench_cli xferbench_warnings)
 target_compile_options(xferbench_describe PRIVATE $<$<CONFIG:Release>:-O0>)
-add_custom_command(OUTPUT xferbench.1 xferbench.bash
-  COMMAND xferbench_describe xferbench.1 xferbench.bash DEPENDS xferbench_describe)
+add_custom_command(OUTPUT xferbench.1 xferbench.bash _xferbench
+  COMMAND xferbench_describe xferbench.1 xferbench.bash _xferbench DEPENDS xferbench_describe)
 install(FILES ${PROJECT_BINARY_DIR}/xferbench.1 DESTINATION share/man/man1)
 install(FILES ${PROJECT_BINARY_DIR}/xferbench.bash DESTINATION share/bash-completion/completions RENAME xferbench)
+# Debian's zsh looks in the first, and all others in the second.
+foreach(folder vendor-completions site-functions)
+  install(FILES ${PROJECT_BINARY_DIR}/_xferbench DESTINATION share/zsh/${folder})
+endforeach()
 
 # All that is installed, and no test.
-add_custom_target(xferbench_product ALL DEPENDS xferbench.1 xferbench.bash)
+add_custom_target(xferbench_product ALL DEPENDS xferbench.1 xferbench.bash _xferbench)
 add_dependencies(xferbench_product xferbench xferbench_library)
 
 set(CPACK_GENERATOR DEB RPM TGZ)

@@ -132,6 +132,7 @@ struct PresetInfo {
   std::uint64_t default_bytes = kDefaultBytes;  // 0: the preset has sizes of its own
   std::vector<std::string> arguments;  // the variables that the arguments after the size set, in order
   bool echo_general = true;            // the settings echo starts with the general block
+  bool shows_figures = true;           // if not, it only checks data, and what bends a figure is no warning
   std::function<std::unique_ptr<Preset>()> make;
 };
 

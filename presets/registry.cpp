@@ -1,10 +1,11 @@
 #include "presets/registry.hpp"
 
 #include <algorithm>
+#include <initializer_list>
 
 namespace xferbench {
 
-// To add a preset, define one of these in the folder of its kind, and list it below.
+// To add a preset, define one of these in the folder of its kind, and list it in its group below.
 PresetInfo a2a_preset();
 PresetInfo a2a_n_preset();
 PresetInfo a2asweep_preset();
@@ -39,41 +40,40 @@ std::vector<PresetInfo> load_store_presets();
 std::vector<PresetInfo> peer_subset_presets();
 std::vector<PresetInfo> sweep_presets();
 
+namespace {
+
+std::vector<PresetInfo> concatenated(std::initializer_list<std::vector<PresetInfo>> families) {
+  std::vector<PresetInfo> presets;
+  for (const auto& family : families) presets.insert(presets.end(), family.begin(), family.end());
+  return presets;
+}
+
+}  // namespace
+
+const std::vector<PresetGroup>& preset_groups() {
+  // clang-format off
+  static const std::vector<PresetGroup> groups = {
+      {"Check a machine", {overview_preset(), healthcheck_preset(), doctor_preset(), burnin_preset()}},
+      {"Bandwidth", concatenated({{p2p_preset(), hostlink_preset(), sizes_preset()},
+                            {a2a_preset(), rings_preset(), podp2p_preset(), poda2a_preset()},
+                            load_store_presets(), peer_subset_presets()})},
+      {"Latency", concatenated({latency_presets(), {loaded_latency_preset()}})},
+      {"NICs", {nicp2p_preset(), nicrings_preset(), nica2a_preset(), a2a_n_preset()}},
+      {"Atomics, loads, launches and clocks",
+       {atomics_preset(), mem_latency_preset(), empty_preset(), wallclock_preset()}},
+      {"Tuning", concatenated({count_sweep_presets(), kernel_sweep_presets(),
+                         {hbm_preset(), a2asweep_preset(), bmasweep_preset()}})},
+      {"Correctness and stress", concatenated({{smoketest_preset(), selftest_preset()}, sweep_presets()})},
+  };
+  // clang-format on
+  return groups;
+}
+
 const std::vector<PresetInfo>& all_presets() {
   static const std::vector<PresetInfo> presets = [] {
-    std::vector<PresetInfo> list = {
-        // clang-format off
-        a2a_preset(),
-        a2a_n_preset(),
-        a2asweep_preset(),
-        atomics_preset(),
-        bmasweep_preset(),
-        burnin_preset(),
-        doctor_preset(),
-        empty_preset(),
-        hbm_preset(),
-        healthcheck_preset(),
-        hostlink_preset(),
-        loaded_latency_preset(),
-        mem_latency_preset(),
-        nica2a_preset(),
-        nicp2p_preset(),
-        nicrings_preset(),
-        overview_preset(),
-        p2p_preset(),
-        poda2a_preset(),
-        podp2p_preset(),
-        rings_preset(),
-        selftest_preset(),
-        sizes_preset(),
-        smoketest_preset(),
-        wallclock_preset(),
-        // clang-format on
-    };
-    for (const auto& family : {count_sweep_presets(), kernel_sweep_presets(), latency_presets(),
-                               load_store_presets(), peer_subset_presets(), sweep_presets()}) {
-      list.insert(list.end(), family.begin(), family.end());
-    }
+    std::vector<PresetInfo> list;
+    for (const PresetGroup& group : preset_groups())
+      list.insert(list.end(), group.presets.begin(), group.presets.end());
     std::ranges::sort(list, {}, &PresetInfo::name);
     return list;
   }();

@@ -7,7 +7,15 @@
 
 namespace xferbench {
 
-// Sorted by name. The one source for `presets`, `--help` and the manual's list.
+struct PresetGroup {
+  std::string_view title;
+  std::vector<PresetInfo> presets;
+};
+
+// By purpose. The one source for `presets`, `--help` and the manual's list.
+const std::vector<PresetGroup>& preset_groups();
+
+// Sorted by name.
 const std::vector<PresetInfo>& all_presets();
 
 // Null if no preset has exactly this name.

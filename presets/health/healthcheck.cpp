@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "assess/host/diagnosis.hpp"
 #include "assess/links/asymmetries.hpp"
 #include "assess/links/link_judge.hpp"
 #include "base/error.hpp"
@@ -25,14 +26,6 @@ void measure_as_limit_asks(SurveyLink& link, const HealthLimit& limit) {
       }
     }
   }
-}
-
-std::string why_no_gpu(const Machine& machine) {
-  std::string text = "no GPU was found";
-  for (const BackendStatus& backend : machine.backends) {
-    if (!backend.available) text += fmt::format(" ({}: {})", backend.name, backend.detail);
-  }
-  return text;
 }
 
 // The shipped limits for host links are those of a whole server. Sound virtual machines get less.

@@ -271,6 +271,7 @@ PresetInfo smoketest_preset() {
           .echo_title = "smoketest-preset",
           .needs = {.gpus = 1, .ranks = RankNeed::Any},
           .default_bytes = 0,
+          .shows_figures = false,
           .make = make_preset<SmokeTest>};
 }
 

@@ -1,4 +1,4 @@
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 
@@ -131,19 +131,29 @@ class Schmoo final : public CountSweep {
     const auto end_text = [](const std::vector<Memory>& end) {
       return end.empty() ? "N00" : fmt::format("{}{:02}", letter_of(end[0].kind), end[0].index);
     };
-    std::array<std::string, 3> heads = {"       |", "  #CUs |", "|------|"};
+    std::array<std::vector<std::string>, 3> heads = {{{"       |"}, {"  #CUs |"}, {"|------|"}}};
     for (size_t column = 0; column < columns.size(); ++column) {
-      heads[0] += fmt::format(" {:<12}|", columns[column]);
-      heads[1] += column < routes_.size() ? fmt::format("{}->G{:02}->{}|", end_text(routes_[column].sources),
-                                                        local, end_text(routes_[column].destinations))
-                                          : "no second GPU|";
-      heads[2] += "-------------|";
+      heads[0].push_back(fmt::format(" {:<12}|", columns[column]));
+      heads[1].push_back(column < routes_.size()
+                             ? fmt::format("{}->G{:02}->{}|", end_text(routes_[column].sources), local,
+                                           end_text(routes_[column].destinations))
+                             : "no second GPU|");
+      heads[2].emplace_back("-------------|");
     }
     Table grid = table(cell_map.read(results), "{:6}", {14, 3});
     grid.gap = "";
-    return {Text{fmt::format("Bytes to transfer: {} Local GPU: {} Remote GPU: {}", bytes(), local,
-                             remote_ ? std::to_string(*remote_) : "none")},
-            Text{heads[0]}, Text{heads[1]}, Text{heads[2]}, grid};
+    Document document = {Text{fmt::format("Bytes to transfer: {} Local GPU: {} Remote GPU: {}", bytes(),
+                                          local, remote_ ? std::to_string(*remote_) : "none")}};
+    // TransferBench's heads have no commas in CSV.
+    std::vector<Row> head_rows;
+    for (const std::vector<std::string>& head : heads) {
+      document.emplace_back(Text{fmt::format("{}", fmt::join(head, "")), Tone::Plain, Shown::CsvOnly});
+      Row& row = head_rows.emplace_back(Row{.shown = Shown::TextOnly});
+      for (const std::string& text : head) row.cells.push_back(text_cell(text));
+    }
+    grid.rows.insert(grid.rows.begin(), head_rows.begin(), head_rows.end());
+    document.emplace_back(std::move(grid));
+    return document;
   }
 
   std::optional<int> remote_;

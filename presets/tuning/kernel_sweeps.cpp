@@ -128,7 +128,8 @@ class KernelSweep final : public TablePreset {
     append(lines,
            {Text{fmt::format("          {:<13}: {:>7}", "NumSubExec", count)},
             Text{"Command to run best result:"},
-            Text{fmt::format("{} xferbench cmdline {} \"{}\"", assignments_of(values), bytes(), line)}});
+            Text{.text = fmt::format("{} xferbench cmdline {} \"{}\"", assignments_of(values), bytes(), line),
+                 .to_be_copied = true}});
     return lines;
   }
 

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "cli/suggestion.hpp"
 #include "presets/registry.hpp"
 #include "render/sinks.hpp"
 #include "settings/setting_table.hpp"
@@ -73,6 +74,12 @@ bool looks_like_flag(const std::string& word) {
          std::isalpha(static_cast<unsigned char>(word[first])) != 0;
 }
 
+std::string suggested_flag(const std::string& typed) {
+  std::vector<std::string> names = {"--help", "--version", "--brief"};
+  for (const auto& [flag, is_switch] : known_flags()) names.push_back(flag);
+  return did_you_mean(typed.substr(0, typed.find('=')), names);
+}
+
 }  // namespace
 
 Arguments::Arguments(std::vector<std::string> all) : all_(std::move(all)) {
@@ -102,7 +109,8 @@ Arguments::Arguments(std::vector<std::string> all) : all_(std::move(all)) {
   for (const std::string& word : app.remaining()) {
     if (!flags_ended && looks_like_flag(word)) {
       throw InputError(
-          fmt::format("unknown flag {}. `xferbench --help` and `xferbench envvars` list the flags", word));
+          fmt::format("unknown flag {}. {}`xferbench --help` and `xferbench envvars` list the flags", word,
+                      suggested_flag(word)));
     }
     if (word != "--" || std::exchange(flags_ended, true)) words_.push_back(word);
   }

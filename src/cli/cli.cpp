@@ -42,6 +42,7 @@ Document flag_help(CommandWords words) {
   append(document, usage());
   document.emplace_back(Text{});
   append(document, preset_list());
+  append(document, first_steps());
   return document;
 }
 

@@ -71,7 +71,8 @@ FaultTarget swap_target(const TestSpec& test, const Settings& settings, const Cl
 
 }  // namespace
 
-std::vector<std::string> check_test(const TestSpec& test, const Settings& settings, const Cluster& cluster) {
+std::vector<std::string> check_test(const TestSpec& test, const Settings& settings, const Cluster& cluster,
+                                    bool shows_figures) {
   const size_t entries = test.entries.size() - count_of<Probe>(test);
   refuse_if(test.entries.empty(), "the test holds nothing to run");
   refuse_if(entries > kMaxTransfersPerTest, "the test has {} transfers, and the limit is {}; split it",
@@ -79,7 +80,7 @@ std::vector<std::string> check_test(const TestSpec& test, const Settings& settin
   check_settings(settings, cluster);
 
   Warnings warnings;
-  const RuleContext context{settings, cluster, warnings};
+  const RuleContext context{settings, cluster, warnings, shows_figures};
   check_each(test, check_transfer, context);
   check_each(test, check_pingpong, context);
   check_each(test, check_probe, context);

@@ -23,7 +23,9 @@ class IllegalEntry : public InputError {
 
 // Returns the warnings of a test that can run. Otherwise throws InputError with cause and cure:
 // absent hardware, memory out of reach, a setting that cannot take effect, too little free memory.
-std::vector<std::string> check_test(const TestSpec& test, const Settings& settings, const Cluster& cluster);
+// Without `shows_figures`, it does not warn of what only changes the test's speed.
+std::vector<std::string> check_test(const TestSpec& test, const Settings& settings, const Cluster& cluster,
+                                    bool shows_figures = true);
 
 // Throws InputError for a setting that this hardware cannot honour in any test. Part of check_test.
 void check_settings(const Settings& settings, const Cluster& cluster);

@@ -80,6 +80,10 @@ struct Text {
   std::string text;
   Tone tone = Tone::Plain;
   Shown shown = Shown::Always;
+  // A terminal breaks a long line between words, and indents the rest by this much. Empty: as far as the
+  // line.
+  std::optional<size_t> indent;
+  bool to_be_copied = false;  // a command or a config, which is never broken
 };
 
 using DocumentItem = std::variant<Text, Table>;

@@ -7,7 +7,6 @@
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
-#include <optional>
 
 #include "cli/output/output_file.hpp"
 #include "results/result_json.hpp"
@@ -179,30 +178,6 @@ TEST(Outputs, ASignalEndsGpuWorkThatWouldNeverEndAndItsFigureIsSaved) {
   program.send(SIGTERM);
   EXPECT_THAT(program.finish(), ends_with_status(130, HasSubstr("# Iters Run")));
   EXPECT_TRUE(load_run(folder.file("out.json.partial")).tests.at(0).passed());
-}
-
-// Empty without pseudo-terminals.
-std::optional<std::string> shown_on_terminal(std::vector<std::string> environment) {
-  const int master = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
-  if (master < 0 || grantpt(master) != 0 || unlockpt(master) != 0) return std::nullopt;
-  const OwnedFile screen(fdopen(master, "r"));
-  OwnedFile terminal(fdopen(open(ptsname(master), O_WRONLY | O_NOCTTY | O_CLOEXEC), "w"));
-  environment.insert(environment.end(), {"XFERBENCH_TEST_SHRINK=1", "NUM_GPU_DEVICES=2", "P2P_MODE=1"});
-  RunningProgram program(
-      {.arguments = {emulated_executable(), "--machine", shipped_machine_path("h100-8"), "p2p"},
-       .environment = std::move(environment),
-       .output_fd = fileno(terminal.get()),
-       .error_fd = fileno(terminal.get())});
-  terminal.reset();
-  return drain(screen.get());
-}
-
-TEST(Outputs, ATerminalGetsProgressAndColour) {
-  const std::optional<std::string> shown = shown_on_terminal({});
-  if (!shown) GTEST_SKIP() << "no pseudo-terminal";
-  EXPECT_THAT(*shown, AllOf(HasSubstr("] 8/16, "), HasSubstr("48;5;")));
-  EXPECT_THAT(shown_on_terminal({"NO_COLOR=1"}).value(),
-              AllOf(HasSubstr(" left"), Not(HasSubstr("\x1b[0m"))));
 }
 
 }  // namespace

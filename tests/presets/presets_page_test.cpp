@@ -31,13 +31,16 @@ using PresetSections = std::multimap<std::string, std::string>;
 
 std::string preset_list_table(const PresetSections& sections) {
   std::string table = "| Preset | Purpose | Needs | Ranks | Default size |\n|---|---|---|---|---|\n";
-  for (const PresetInfo& info : all_presets()) {
-    const bool sized = info.size_use != SizeUse::Unused && info.default_bytes > 0;
-    const auto section = sections.find(info.name);
-    table += fmt::format("| [`{}`]({}) | {} | {} | {} | {} |\n", info.name,
-                         section != sections.end() ? section->second : "", info.description,
-                         needs_in_words(info.needs), info.needs.ranks == RankNeed::One ? "one" : "any",
-                         sized ? format_size(info.default_bytes) : "");
+  for (const PresetGroup& group : preset_groups()) {
+    table += fmt::format("| **{}** | | | | |\n", group.title);
+    for (const PresetInfo& info : group.presets) {
+      const bool sized = info.size_use != SizeUse::Unused && info.default_bytes > 0;
+      const auto section = sections.find(info.name);
+      table += fmt::format("| [`{}`]({}) | {} | {} | {} | {} |\n", info.name,
+                           section != sections.end() ? section->second : "", info.description,
+                           needs_in_words(info.needs), info.needs.ranks == RankNeed::One ? "one" : "any",
+                           sized ? format_size(info.default_bytes) : "");
+    }
   }
   return table;
 }

@@ -34,6 +34,14 @@ std::optional<std::string> loss_on_board(const Machine& machine) {
 
 }  // namespace
 
+std::string why_no_gpu(const Machine& machine) {
+  std::string text = "no GPU was found";
+  for (const BackendStatus& backend : machine.backends) {
+    if (!backend.available) text += fmt::format(" ({}: {})", backend.name, backend.detail);
+  }
+  return text;
+}
+
 std::vector<Finding> gpu_census(const Machine& machine, const HostState& state,
                                 std::optional<size_t> chosen) {
   const std::vector<UnusedGpu>& unused = state.unused_gpus;
@@ -44,7 +52,8 @@ std::vector<Finding> gpu_census(const Machine& machine, const HostState& state,
                                  gpu.responds ? "has no driver" : "has fallen off the bus"));
   }
   if (losses.empty() && machine.gpus.empty() && !unused.empty())
-    losses.push_back(fmt::format("the bus has {} GPU(s), and none can be used", unused.size()));
+    losses.push_back(
+        fmt::format("the bus has {} GPU(s), and none can be used: {}", unused.size(), why_no_gpu(machine)));
   if (const auto loss = loss_on_board(machine)) losses.push_back(*loss);
 
   if (losses.empty() && !unused.empty()) {
@@ -52,6 +61,10 @@ std::vector<Finding> gpu_census(const Machine& machine, const HostState& state,
              fmt::format("{} found; the bus has {} more that this process cannot use", machine.gpus.size(),
                          unused.size()),
              "unless they are hidden or another job's, see the kernel's log"}};
+  }
+  if (losses.empty() && machine.gpus.empty()) {
+    return {{Severity::NotChecked, Topic::GpuCount, "", why_no_gpu(machine),
+             "if this host has GPUs, load their driver, and pass them into any container"}};
   }
   if (losses.empty()) {
     return {{Severity::Ok, Topic::GpuCount, "",

@@ -40,6 +40,7 @@ int run_burnin(Session& session, Recorder& recorder, const BurninPlan& plan, dou
 int show_once(Session& session, const Document& document);
 
 Document usage();
+Document first_steps();
 Document preset_list();
 Document preset_help(const PresetInfo& info);
 

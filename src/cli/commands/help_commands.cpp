@@ -1,8 +1,10 @@
 #include <fmt/format.h>
 
+#include "base/error.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/commands/workload.hpp"
 #include "cli/environment.hpp"
+#include "cli/suggestion.hpp"
 #include "presets/registry.hpp"
 
 namespace xferbench {
@@ -51,23 +53,37 @@ C0->C0->C0
 #   1 2 (R0G0->R0N0.0->R1G0)          RDMA from GPU 0 of rank 0 to GPU 0 of rank 1)";
 
 constexpr const char* kFlagHelp = R"(
-SIZE is the bytes of each transfer, such as 64M or 1.5G (default 256M; 0 sweeps sizes).
+SIZE is the bytes of each transfer, such as 64M or 1.5G. The default is 256M,
+and 0 runs a series of sizes.
 
 Flags of every run:
   --json FILE, --csv FILE, --html FILE   Save the results; - is standard output
   --prometheus FILE, --junit FILE        Save them for monitoring, or for CI
   --brief                                Print only the verdict, on one line
-  --cache cold|warm                      Keep small working sets out of the cache, or not
+  --cache cold|warm                      Empty the caches first, or do not
   --timeout SECONDS                      Limit each wait
   --inject FAULT                         Plant a fault, to see it caught
-Every setting is a variable and a flag: NUM_ITERATIONS=50 or --num-iterations 50.
-`xferbench envvars` lists them, and `xferbench PRESET --help` those of a preset.)";
+
+A setting is a variable or a flag: NUM_ITERATIONS=50 or --num-iterations 50.
+`xferbench envvars` lists them, and `xferbench PRESET --help` a preset's own.)";
+
+constexpr const char* kFirstSteps = R"(
+Where to start:
+  xferbench overview      See what each link gives, and what it could give
+  xferbench healthcheck   Judge every link, and name any part that is faulty
+  xferbench doctor        Find out why a link is slow
+  xferbench presets       List all ready-made measurements)";
+
+// A terminal breaks the meaning between words, and keeps it in its column.
+Text help_row(const std::string& term, std::string_view meaning) {
+  return {.text = term + std::string(meaning), .indent = term.size()};
+}
 
 void add_setting_help(Document& document, const SettingTable& table) {
   for (const Setting& setting : table) {
-    document.emplace_back(Text{fmt::format("  {:<20} {:<22} {} [{}; default {}]", setting.name,
-                                           setting.has_any(kNoFlag) ? "" : flag_of(setting), setting.help,
-                                           setting.accepted, shown_value(setting))});
+    document.emplace_back(help_row(
+        fmt::format("  {:<20} {:<22} ", setting.name, setting.has_any(kNoFlag) ? "" : flag_of(setting)),
+        fmt::format("{} [{}; default {}]", setting.help, setting.accepted, shown_value(setting))));
   }
 }
 
@@ -87,7 +103,7 @@ int show_once(Session& session, const Document& document) {
 Document usage() {
   Document document = {Text{"Usage:"}};
   const auto add = [&](const std::string& form, std::string_view summary) {
-    document.emplace_back(Text{fmt::format("  xferbench {:<36} {}", form, summary)});
+    document.emplace_back(help_row(fmt::format("  xferbench {:<36} ", form), summary));
   };
   add("PRESET [SIZE]", "Run a built-in benchmark, such as p2p");
   add("FILE [SIZE]", "Run a config file; - is standard input");
@@ -97,14 +113,17 @@ Document usage() {
   return document;
 }
 
+Document first_steps() { return {Text{kFirstSteps}}; }
+
 Document preset_list() {
-  const auto row = [](std::string_view name, std::string_view description) {
-    return Text{fmt::format(" {:<15} | {}", name, description)};
-  };
-  const Text rule{std::string(109, '=')};
-  Document document = {row("Preset", "Description"), rule};
-  for (const PresetInfo& info : all_presets()) document.emplace_back(row(info.name, info.description));
-  document.emplace_back(rule);
+  Document document;
+  for (const PresetGroup& group : preset_groups()) {
+    document.emplace_back(Text{fmt::format("{}:", group.title)});
+    for (const PresetInfo& info : group.presets)
+      document.emplace_back(help_row(fmt::format(" {:<15} | ", info.name), info.description));
+    document.emplace_back(Text{});
+  }
+  document.emplace_back(Text{"`xferbench PRESET --help` lists the settings of a preset."});
   return document;
 }
 
@@ -122,8 +141,7 @@ Document preset_help(const PresetInfo& info) {
 int presets_command(Session& session, CommandWords words) { return show_text(session, words, preset_list()); }
 
 int envvars_command(Session& session, CommandWords words) {
-  Document document = {
-      Text{"Each setting is an environment variable and, where one is shown, a flag, which wins."}};
+  Document document = {Text{"Each setting is a variable, and most are also a flag. The flag wins."}};
   for (const SettingGroup& group : setting_catalogue()) {
     document.emplace_back(Text{"\n" + group.title + ":"});
     add_setting_help(document, group.settings);
@@ -135,7 +153,13 @@ int help_command(Session& session, CommandWords words) {
   if (const PresetInfo* info = words.empty() ? nullptr : find_preset(words[0])) {
     return show_text(session, words.subspan(1), preset_help(*info));
   }
-  return show_text(session, words, {Text{kLanguageHelp}});
+  if (!words.empty()) {
+    std::vector<std::string> names;
+    for (const PresetInfo& info : all_presets()) names.push_back(info.name);
+    throw InputError(fmt::format("'{}' is no preset. {}`xferbench --help` lists the presets and commands",
+                                 words[0], did_you_mean(words[0], names)));
+  }
+  return show_text(session, words, {Text{.text = kLanguageHelp, .to_be_copied = true}});
 }
 
 }  // namespace xferbench

@@ -26,6 +26,9 @@ int topology_command(Session& session, CommandWords words) {
   }
   session.console.show(topology_screen(session.cluster));
   session.console.show(identity_table(session.cluster));
+  // Last, since the topology of a large host fills the screen.
+  if (session.arguments.words().empty() && !session.settings.display.output_to_csv)
+    session.console.show(first_steps());
   std::set<std::string> hosts;
   for (const Machine& machine : session.cluster) hosts.insert(machine.host_id);
   if (machine_files.empty() && hosts.size() < session.cluster.size()) {

@@ -9,8 +9,11 @@
 
 #include "base/error.hpp"
 #include "base/units.hpp"
+#include "cli/commands/commands.hpp"
+#include "cli/suggestion.hpp"
 #include "plan/check.hpp"
 #include "plan/counts.hpp"
+#include "presets/registry.hpp"
 
 namespace xferbench {
 namespace {
@@ -44,12 +47,25 @@ std::uint64_t parse_size_argument(const std::string& word) {
   }
 }
 
+// The commands, the presets and the shipped configs.
+std::vector<std::string> runnable_names(const Platform& platform) {
+  std::vector<std::string> names;
+  for (const Command& command : all_commands()) names.emplace_back(command.name);
+  for (const PresetInfo& info : all_presets()) names.push_back(info.name);
+  std::error_code absent;
+  for (const auto& file : std::filesystem::directory_iterator(platform.config_folder, absent)) {
+    if (file.path().extension() == ".cfg") names.push_back(file.path().filename());
+  }
+  return names;
+}
+
 Config read_named_config(Session& session, const std::string& name) {
   session.protect(name == "-" ? "/dev/stdin" : name);
   if (name == "-") return read_config(std::cin, "standard input");
   const auto path = find_config(session.platform, name);
   if (!path) {
-    throw InputError(fmt::format("'{}': no such file, preset or command. {}", name,
+    throw InputError(fmt::format("'{}': no such file, preset or command. {}{}", name,
+                                 did_you_mean(name, runnable_names(session.platform)),
                                  looks_like_line(name)
                                      ? "A line goes after `cmdline`"
                                      : "`xferbench --help` lists the presets and commands"));
@@ -152,7 +168,8 @@ Experiment PresetWorkload::build() {
 std::vector<std::string> PresetWorkload::check(PresetTest& test) const {
   try {
     complete_counts(test.spec, session_.cluster);
-    return check_test(test.spec, settings_for(test, session_.settings), session_.cluster);
+    return check_test(test.spec, settings_for(test, session_.settings), session_.cluster,
+                      info_.shows_figures);
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}, {}: {}", info_.name, test.label, error.what()));
   }

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <optional>
 #include <utility>
 
 #include "cli/environment.hpp"
@@ -24,13 +25,21 @@ bool takes_colour(int descriptor) {
   return is_capable_terminal(descriptor) && !environment_variable("NO_COLOR");
 }
 
+// Empty if the terminal does not know it.
+std::optional<size_t> terminal_width(int descriptor) {
+  winsize window{};
+  if (ioctl(descriptor, TIOCGWINSZ, &window) != 0 || window.ws_col <= 1) return std::nullopt;
+  return window.ws_col;
+}
+
 // A message that cannot be written has nowhere else to go.
 void write_to_errors(const std::string& text) { std::fputs(text.c_str(), stderr); }
 
 }  // namespace
 
 Console::Console()
-    : style_{.colour = takes_colour(STDOUT_FILENO)},
+    : style_{.colour = takes_colour(STDOUT_FILENO),
+             .width = is_capable_terminal(STDOUT_FILENO) ? terminal_width(STDOUT_FILENO).value_or(0) : 0},
       errors_on_terminal_(is_capable_terminal(STDERR_FILENO)),
       colour_errors_(takes_colour(STDERR_FILENO)) {
   // A result file must not be given the number of a closed stream, and with it that stream's text.
@@ -45,6 +54,7 @@ void Console::configure(const DisplaySettings& display) {
   style_.csv = display.output_to_csv;
   style_.borders = display.show_borders;
   style_.colour = style_.colour && !style_.csv;
+  if (style_.csv) style_.width = 0;
 }
 
 void Console::show(const Document& document) {
@@ -76,9 +86,7 @@ void Console::error(const std::string& message) { print_message("[ERROR] " + mes
 void Console::show_progress(const std::string& line) {
   const std::scoped_lock lock(mutex_);
   if (muted_ || brief_ || !errors_on_terminal_) return;
-  winsize window{};
-  const size_t width =
-      ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 1 ? window.ws_col : 80;
+  const size_t width = terminal_width(STDERR_FILENO).value_or(80);
   write_to_errors("\r" + line.substr(0, width - 1) + "\x1b[K");
   progress_shown_ = true;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
@@ -9,7 +10,8 @@
 
 namespace xferbench {
 
-// Shows the warnings and notes of tests, but not one that an earlier test already had.
+// Shows the warnings and notes of tests, but not one that an earlier test already had. Of warnings that
+// differ only in their numbers, as for each pair of GPUs, it shows the first few.
 class WarningLog {
  public:
   explicit WarningLog(Session& session) : session_(session) {}
@@ -20,6 +22,7 @@ class WarningLog {
 
   Session& session_;
   std::set<std::string> said_;
+  std::map<std::string, int> count_by_wording_;
 };
 
 }  // namespace xferbench

@@ -108,7 +108,8 @@ void warn_of_other_copier(const Route& route, const RuleContext& context) {
   if (!is_gpu_memory(gpu_end.kind)) {
     context.warnings.add(fmt::format("{}: neither end is GPU memory, so the runtime may copy with a CPU",
                                      to_text(route, context.with_rank())));
-  } else if (gpu_end.rank == route.executor.rank && gpu_end.index != route.executor.index) {
+  } else if (context.shows_figures && gpu_end.rank == route.executor.rank &&
+             gpu_end.index != route.executor.index) {
     context.warnings.add(fmt::format("{}: the runtime may use an engine of GPU {}, not of GPU {}",
                                      to_text(route, context.with_rank()), gpu_end.index,
                                      route.executor.index));

@@ -49,6 +49,7 @@ struct RuleContext {
   const Settings& settings;
   const Cluster& cluster;
   Warnings& warnings;
+  bool shows_figures = true;
 
   [[nodiscard]] bool with_rank() const { return cluster.size() > 1; }
 };

@@ -60,7 +60,7 @@ void check_queues(const Executor& executor, const GpuStreams& streams, const Rul
   // HIP has separate queues for the ping-pong's priority, and gives one also to a stream that stays empty.
   const std::int64_t timed = streams.of_transfers + (!on_amd && streams.pingpong ? 1 : 0);
   const std::int64_t needed = timed + (on_amd ? kHipQueuesForPreparing : 0);
-  if (timed - streams.bypassed <= 1 || needed <= queues) return;
+  if (timed - streams.bypassed <= 1 || needed <= queues || !context.shows_figures) return;
 
   const std::string name = to_text(executor, context.with_rank());
   const char* variable = on_amd ? "GPU_MAX_HW_QUEUES" : "CUDA_DEVICE_MAX_CONNECTIONS";

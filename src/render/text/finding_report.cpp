@@ -24,6 +24,7 @@ std::string subjects_text(const std::vector<std::string>& subjects, Severity sev
 
 Document finding_report(std::span<const Finding> findings, bool with_rank) {
   constexpr std::array kTones = {Tone::Bad, Tone::Warning, Tone::Muted, Tone::Good};
+  constexpr size_t kIndent = 13;  // after the severity
   std::map<std::tuple<Severity, Topic, std::string, std::string>, std::vector<std::string>> groups;
   for (const Finding& finding : findings) {
     auto& subjects = groups[{finding.severity, finding.topic, finding.evidence, finding.cure}];
@@ -36,8 +37,9 @@ Document finding_report(std::span<const Finding> findings, bool with_rank) {
     const auto& [severity, topic, evidence, cure] = group;
     document.emplace_back(Text{fmt::format(" {:<11} {}{}: {}", name_of(severity), name_of(topic),
                                            subjects_text(subjects, severity), evidence),
-                               kTones.at(static_cast<size_t>(severity))});
-    if (!cure.empty()) document.emplace_back(Text{fmt::format(" {:<11} Cure: {}", "", cure)});
+                               kTones.at(static_cast<size_t>(severity)), Shown::Always, kIndent});
+    if (!cure.empty())
+      document.emplace_back(Text{.text = fmt::format(" {:<11} Cure: {}", "", cure), .indent = kIndent});
   }
   return document;
 }

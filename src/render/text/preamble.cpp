@@ -11,12 +11,13 @@ namespace xferbench {
 namespace {
 
 void add_echo_rows(Document& document, const SettingTable& table) {
+  constexpr size_t kMeaningColumn = 38;
   for (const Setting& setting : table) {
     const std::string value = shown_value(setting);
     const std::string meaning =
         setting.echo.empty() ? setting.help : fmt::format(fmt::runtime(setting.echo), value);
     document.emplace_back(Text{fmt::format("{:<20} = {:>12} : {}", setting.name, value, meaning), Tone::Plain,
-                               Shown::TextOnly});
+                               Shown::TextOnly, kMeaningColumn});
     document.emplace_back(Text{fmt::format("{:<20},{},{}", setting.name,
                                            csv_field(fmt::format("{:>12}", value)), csv_field(meaning)),
                                Tone::Plain, Shown::CsvOnly});

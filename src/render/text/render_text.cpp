@@ -9,17 +9,13 @@
 #include <string_view>
 
 #include "render/csv/result_csv.hpp"
+#include "render/text/fit_width.hpp"
 
 namespace xferbench {
 namespace {
 
 bool is_shown(Shown shown, const TextStyle& style) {
   return shown == Shown::Always || (shown == Shown::CsvOnly) == style.csv;
-}
-
-// Code points: every character in a table is one column wide.
-size_t columns_of(std::string_view text) {
-  return static_cast<size_t>(std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; }));
 }
 
 std::string in_colour(const std::string& text, std::string_view code) {
@@ -31,10 +27,25 @@ std::string_view ansi_code_of(Tone tone, const TextStyle& style) {
   return style.colour ? kCodes.at(static_cast<size_t>(tone)) : "";
 }
 
+bool is_coloured(const Table& table, const Cell& cell) {
+  return table.chart && table.chart->kind == ChartKind::Matrix && cell.point && cell.value;
+}
+
+ColourScale colour_scale_of(const Table& table, const TextStyle& style) {
+  ColourScale scale(table.chart && table.chart->lower_is_better);
+  if (!style.colour) return scale;
+  for_each_row(table, [&](const Row& row) {
+    for (const Cell& cell : row.cells) {
+      if (is_shown(row.shown, style) && is_coloured(table, cell)) scale.include(*cell.value);
+    }
+  });
+  return scale;
+}
+
 class TablePrinter {
  public:
-  TablePrinter(const Table& table, const TextStyle& style, std::string& out)
-      : table_(table), style_(style), out_(out), scale_(table.chart && table.chart->lower_is_better) {
+  TablePrinter(const Table& table, const TextStyle& style, const ColourScale& scale, std::string& out)
+      : table_(table), style_(style), out_(out), scale_(scale) {
     for_each_row(table, [&](const Row& row) {
       if (!is_shown(row.shown, style)) return;
       widths_.resize(std::max(widths_.size(), row.cells.size()));
@@ -43,7 +54,6 @@ class TablePrinter {
         const Cell& cell = row.cells[column];
         widths_[column] = std::max(widths_[column], columns_of(cell.text));
         width += columns_of(cell.text) + (column > 0 ? table.gap.size() : 0);
-        if (is_coloured(cell)) scale_.include(*cell.value);
       }
       widest_plain_row_ = std::max(widest_plain_row_, width);
     });
@@ -77,13 +87,9 @@ class TablePrinter {
     }
   }
 
-  [[nodiscard]] bool is_coloured(const Cell& cell) const {
-    return table_.chart && table_.chart->kind == ChartKind::Matrix && cell.point && cell.value;
-  }
-
   [[nodiscard]] std::string painted(const Cell& cell, const std::string& text) const {
     if (style_.csv) return csv_field(text);
-    if (!style_.colour || cell.tone != Tone::Plain || !is_coloured(cell)) {
+    if (!style_.colour || cell.tone != Tone::Plain || !is_coloured(table_, cell)) {
       return in_colour(text, ansi_code_of(cell.tone, style_));
     }
     // Blues, because red and green are verdicts and a matrix mixes links of different kinds.
@@ -164,9 +170,19 @@ void write_text(const Document& document, const TextStyle& style,
   };
   for (const DocumentItem& item : document) {
     if (const auto* table = std::get_if<Table>(&item)) {
-      TablePrinter(*table, style, out).print(write_if_long);
+      const ColourScale scale = colour_scale_of(*table, style);
+      if (style.width == 0) {
+        TablePrinter(*table, style, scale, out).print(write_if_long);
+        continue;
+      }
+      const std::vector<Table> parts = fitted_tables(*table, style.width);
+      for (const Table& part : parts) {
+        if (&part != parts.data()) out += '\n';
+        TablePrinter(part, style, scale, out).print(write_if_long);
+      }
     } else if (const Text& text = std::get<Text>(item); is_shown(text.shown, style)) {
-      out += in_colour(text.text, ansi_code_of(text.tone, style)) + '\n';
+      const std::string lines = style.width == 0 ? text.text : fitted_text(text, style.width);
+      out += in_colour(lines, ansi_code_of(text.tone, style)) + '\n';
     }
   }
   write(out);

@@ -11,6 +11,7 @@ struct TextStyle {
   bool csv = false;     // OUTPUT_TO_CSV
   bool borders = true;  // SHOW_BORDERS
   bool colour = false;  // tones, and a matrix's colour scale, as ANSI colours
+  size_t width = 0;     // of the terminal; 0: lines may have any length
 };
 
 // Every line ends in a newline.

@@ -54,7 +54,8 @@ std::string failure_place(const TestSpec& test, const Failure& failure, const Cl
 Document suspect_report(std::span<const Suspect> suspects) {
   if (suspects.empty()) return {};
   Document document = {Text{}, Text{"Suspects:"}};
-  for (const Suspect& suspect : suspects) document.emplace_back(Text{" " + suspect_line(suspect), Tone::Bad});
+  for (const Suspect& suspect : suspects)
+    document.emplace_back(Text{" " + suspect_line(suspect), Tone::Bad, Shown::Always, 3});
   return document;
 }
 

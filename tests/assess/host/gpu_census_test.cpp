@@ -97,11 +97,13 @@ TEST_F(GpuCensus, AHostWhoseGpusAreAllUnusableIsNotOneWithoutGpus) {
   plug("0000:02:00.0", "0x8086", "0x120000");
   plug("0000:03:00.4", "0x10de", "0x030200");
   system.write_pci("0000:03:00.4", "physfn/vendor", "0x10de\n");
-  EXPECT_THAT(outcome(), testing::StartsWith("ok: 0 found"));
+  machine.backends = {{"CUDA", false, "no driver"}};
+  EXPECT_EQ(outcome(), "not checked: no GPU was found (CUDA: no driver);");
 
   plug("0000:f0:00.0", "0x1002", "0x120000");
   bind_driver("0000:f0:00.0");
-  EXPECT_EQ(outcome(), "problem: the bus has 1 GPU(s), and none can be used;");
+  EXPECT_EQ(outcome(),
+            "problem: the bus has 1 GPU(s), and none can be used: no GPU was found (CUDA: no driver);");
   EXPECT_THAT(outcome(0), testing::StartsWith("advice: "));
 }
 
