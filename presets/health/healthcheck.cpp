@@ -11,6 +11,7 @@
 #include "assess/links/asymmetries.hpp"
 #include "assess/links/link_judge.hpp"
 #include "base/error.hpp"
+#include "base/units.hpp"
 #include "presets/health/health_view.hpp"
 #include "presets/health/link_preset.hpp"
 
@@ -19,12 +20,26 @@ namespace {
 
 void measure_as_limit_asks(SurveyLink& link, const HealthLimit& limit) {
   link.sub_executors = limit.sub_executors.value_or(link.sub_executors);
+  // A NIC without a partner, and a pair that the good machines lack too, are no faults.
+  if (limit.min_ranks > 1 || limit.may_lack.contains(name_without_ranks(link.name)))
+    link.by_design = !link.unusable.empty();
   for (Route& route : link.routes) {
     for (std::vector<Memory>* memories : {&route.sources, &route.destinations}) {
       for (Memory& memory : *memories) {
         if (is_gpu_memory(memory.kind)) memory.kind = limit.gpu_memory.value_or(memory.kind);
       }
     }
+  }
+}
+
+// A baseline is close to what sound links give, so at a smaller size they would fail, and a larger one could
+// hide a loss.
+void refuse_other_size(const HealthLimits& limits, std::uint64_t bytes) {
+  for (const auto& [type, limit] : limits.by_class) {
+    if (limits.measured_hosts == 0 || limit.bytes.value_or(bytes) == bytes) continue;
+    throw InputError(
+        fmt::format("the limits for {} hold only at their own sizes, such as {} for {}. Leave the size out",
+                    limits.name, format_size(*limit.bytes), limit_key(type)));
   }
 }
 
@@ -96,6 +111,7 @@ class Healthcheck final : public LinkPreset {
       use_shipped_limits(input, experiment.warnings);
     if (!limits_) return;
     limits_->floors_only = false;
+    if (input.size) refuse_other_size(*limits_, *input.size);
     experiment.file_input = to_text(*limits_);
     for (const auto& [name, value] : departures_from(*limits_, input.settings)) {
       experiment.warnings.push_back(
@@ -112,12 +128,25 @@ class Healthcheck final : public LinkPreset {
                : "Each link is held against its siblings, and against what sound ones give.";
   }
 
+  void add_check_without_limit(LinkClass type, const PresetInput& input, Experiment& experiment) {
+    const size_t earlier_tests = experiment.tests.size();
+    survey_.add(usual_links_of(type), link_bytes(type, input), experiment.tests);
+    if (limits_ && limits_->measured_hosts > 0 && experiment.tests.size() > earlier_tests) {
+      experiment.warnings.push_back(
+          fmt::format("the limits for {} have no figure for {}, so those links are held only "
+                      "against their siblings and their peak",
+                      limits_->name, limit_key(type)));
+    }
+  }
+
   void add_check(LinkClass type, const PresetInput& input, Experiment& experiment) {
     const HealthLimit* limit = limits_ ? limits_->find(type) : nullptr;
-    if (limit == nullptr) return survey_.add(usual_links_of(type), link_bytes(type, input), experiment.tests);
+    if (limit == nullptr) return add_check_without_limit(type, input, experiment);
     std::vector<SurveyLink> links = links_of(type, input.cluster);
     if (std::ranges::all_of(links, &SurveyLink::by_design)) {
       if (!limits_file_) return;  // the shipped limits also serve a single GPU, which has no pair
+      // Without peer access there are no reads, and the check of writes has failed those pairs already.
+      if (type == LinkClass::PeerRead && limits_->find(LinkClass::GpuToGpu) != nullptr) return;
       throw InputError(
           fmt::format("the limits for {} include {}, and no such link can be measured here. Look for absent "
                       "devices or peer access with `xferbench doctor`, or give other --limits",

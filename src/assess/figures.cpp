@@ -1,5 +1,8 @@
 #include "assess/figures.hpp"
 
+#include <algorithm>
+#include <vector>
+
 #include "base/statistics.hpp"
 #include "base/units.hpp"
 
@@ -16,6 +19,12 @@ std::uint64_t transferred_bytes(const Entry& entry) {
 double spread_of(std::span<const double> samples) {
   const double centre = mean(samples);
   return centre > 0 ? standard_deviation(samples) / centre : 0;
+}
+
+double steady_gbps(std::uint64_t bytes, std::span<const double> samples_ms) {
+  std::vector<double> sorted(samples_ms.begin(), samples_ms.end());
+  std::ranges::sort(sorted);
+  return gbps(bytes, mean(std::span(sorted).first(sorted.size() - (sorted.size() + 5) / 10)));
 }
 
 std::uint64_t executor_bytes(const TestResult& result, const ExecutorResult& executor) {

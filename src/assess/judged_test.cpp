@@ -75,10 +75,14 @@ std::vector<TestEntry> listed_entries(const JudgedTest& test) {
   return entries;
 }
 
+bool measures_speed(const Entry& entry) {
+  return std::get_if<ClockSkew>(std::get_if<Probe>(&entry)) == nullptr;
+}
+
 std::vector<TestEntry> speed_entries(const JudgedTest& test) {
   std::vector<TestEntry> entries = listed_entries(test);
   std::erase_if(entries,
-                [](const TestEntry& entry) { return std::get_if<ClockSkew>(entry.as<Probe>()) != nullptr; });
+                [&](const TestEntry& entry) { return !measures_speed(test.test.entries[entry.number]); });
   return entries;
 }
 

@@ -67,7 +67,9 @@ struct TestEntry {
 // Its transfers, then its ping-pongs, then its probes: the order of result files.
 std::vector<TestEntry> listed_entries(const JudgedTest& test);
 
-// Those of them whose figure is a speed. Clock skew is none.
+bool measures_speed(const Entry& entry);  // clock skew is no speed
+
+// Those of the listed entries that measure a speed.
 std::vector<TestEntry> speed_entries(const JudgedTest& test);
 
 // The shown numbers of the entries whose figure is noisy.

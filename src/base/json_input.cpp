@@ -167,6 +167,8 @@ JsonInput JsonInput::Items::operator*() const {
   return {list.document_, list.value_->at(index_), fmt::format("{}[{}]", list.path_, index_)};
 }
 
+bool JsonInput::is_object() const { return value_->is_object(); }
+
 bool JsonInput::is_null() const { return value_->is_null(); }
 
 std::string JsonInput::text() const {

@@ -48,6 +48,7 @@ class JsonInput {
   [[nodiscard]] Items items() const;
 
   [[nodiscard]] bool is_null() const;
+  [[nodiscard]] bool is_object() const;
   [[nodiscard]] std::string text() const;
   [[nodiscard]] bool boolean() const;
   [[nodiscard]] double number() const;  // not negative

@@ -9,7 +9,7 @@
 namespace xferbench {
 
 // The flags that belong to no setting and no sink. Each takes a value.
-inline constexpr std::array kCommandFlags = {"--machine", "--tolerance"};
+inline constexpr std::array kCommandFlags = {"--machine", "--output", "--tolerance"};
 
 // The command line, split into words and flags. A command takes the flags that it obeys, and what
 // is left is refused.

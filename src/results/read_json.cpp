@@ -88,21 +88,29 @@ void refuse_csv(const std::filesystem::path& file) {
     throw InputError(file.string() + " is CSV, which a spreadsheet opens. Give the file of --json instead");
 }
 
+JsonInput load_result_document(const std::filesystem::path& file) {
+  refuse_csv(file);
+  // A long run has no bound on its size.
+  JsonInput document = JsonInput::load(file, UINT64_MAX, available_memory(SystemFiles()), "tests");
+  // Under any other name it may be a baseline that was damaged in a copy, and must not pass for one.
+  if (document.is_cut_short() && file.filename().string().find(kPartialSuffix) == std::string::npos) {
+    document.refuse("not valid JSON: it is cut short. To read the tests that it holds, add " +
+                    std::string(kPartialSuffix) + " to its name");
+  }
+  return document;
+}
+
 }  // namespace
 
 Run parse_run(std::string_view text, const std::string& file_name) {
   return read_run(JsonInput::parse(text, file_name), file_name);
 }
 
-Run load_run(const std::filesystem::path& file) {
-  refuse_csv(file);
-  // A long run has no bound on its size.
-  const JsonInput document = JsonInput::load(file, UINT64_MAX, available_memory(SystemFiles()), "tests");
-  // Under any other name it may be a baseline that was damaged in a copy, and must not pass for one.
-  if (document.is_cut_short() && file.filename().string().find(kPartialSuffix) == std::string::npos) {
-    document.refuse("not valid JSON: it is cut short. To read the tests that it holds, add " +
-                    std::string(kPartialSuffix) + " to its name");
-  }
+Run load_run(const std::filesystem::path& file) { return read_run(load_result_document(file), file); }
+
+std::optional<Run> load_run_if_it_is_one(const std::filesystem::path& file) {
+  const JsonInput document = load_result_document(file);
+  if (!document.is_object() || !document.find("tests")) return std::nullopt;
   return read_run(document, file);
 }
 

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -29,5 +30,6 @@ std::string result_json_closing(const Run& run);
 // load_run reads the whole tests of a file that is cut short, if its name holds kPartialSuffix.
 Run parse_run(std::string_view text, const std::string& file_name);
 Run load_run(const std::filesystem::path& file);
+std::optional<Run> load_run_if_it_is_one(const std::filesystem::path& file);  // empty for other valid JSON
 
 }  // namespace xferbench

@@ -40,9 +40,37 @@ std::vector<Change> changes_between(const std::vector<TestResult>& before,
   const auto old_run = saved(sample_run(before));
   const auto new_run = saved(sample_run(after));
   std::vector<Change> changes;
-  for (const LinkPair& pair : pair_links(old_run, new_run))
+  for (const LinkPair& pair : pair_links(keyed_links(old_run), keyed_links(new_run)))
     changes.push_back(judge(pair, noise_of(old_run), noise_of(new_run), tolerance).change);
   return changes;
+}
+
+TEST(Compare, MatchesTheLinksOfAHealthCheckWhoseSizeFollowedFreeMemory) {
+  const auto check_at = [](std::uint64_t bytes, double gbps, Rating rating) {
+    const double ms = static_cast<double>(bytes) / gbps / 1e6;
+    auto run =
+        saved(sample_run({sample_result({sample_copy(0, 1, bytes, 8)}, {ms, ms * 1.001, ms * 0.999})}));
+    run.checks = {{"GPU to GPU"}};
+    run.tests[0].verdicts[0].rating = rating;
+    run.tests[0].verdicts[0].cached = false;
+    return run;
+  };
+  const auto large = check_at(256 << 20, 48, Rating::Normal);
+  const auto verdict_of = [](const std::vector<xferbench::Run>& runs) {
+    const Comparison comparison = compare_runs(std::vector<const Assessment*>{runs.data(), &runs[1]}, 0.05);
+    EXPECT_EQ(comparison.links.size(), 1U);
+    return std::tuple(comparison.links.at(0).judgement.change, comparison.passed(), comparison.failed());
+  };
+  EXPECT_EQ(verdict_of({large, check_at(32 << 20, 47.5, Rating::Normal)}),
+            std::tuple(Change::Same, true, false));
+  EXPECT_EQ(verdict_of({large, check_at(4 << 20, 40, Rating::Unsaturated)}),
+            std::tuple(Change::OtherSize, false, false));
+  EXPECT_EQ(verdict_of({large, check_at(32 << 20, 20, Rating::Low)}),
+            std::tuple(Change::Slower, false, true));
+  EXPECT_EQ(verdict_of({check_at(32 << 20, 53, Rating::Normal), large}),
+            std::tuple(Change::Slower, false, true));
+  EXPECT_THAT(compared({large, check_at(32 << 20, 47.5, Rating::Normal)}).text,
+              HasSubstr("same (size 32M, was 256M)"));
 }
 
 TEST(Compare, ListsFirmwareAndDriversButNoSerialNumbers) {

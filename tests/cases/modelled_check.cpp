@@ -17,6 +17,7 @@ namespace xferbench {
 void ModelledChecker::build() {
   const PresetInfo& info = *find_preset(name_);
   preset_ = info.make();
+  if (!limit_file_.empty()) assign(*find_setting(preset_->settings(), "XFERBENCH_LIMITS"), limit_file_);
   experiment_ = prepare(info, *preset_, {cluster_, settings_, std::nullopt, repository_folder() / "configs"});
   run_ = {};
 }
@@ -36,8 +37,11 @@ ModelledCheck ModelledChecker::run(const std::vector<std::string>& plants, std::
     const RunSettings run = settings_for(test, settings_).run;
     seconds += (run.warmups + run.iterations) *
                std::ranges::max(entries, {}, &EntryResult::samples_ms).samples_ms[0] / 1000;
-    if (number++ == run_.tests.size())
-      return run_.tests.push_back(judge_test({.test = test.spec, .entries = std::move(entries)}, cluster_));
+    if (number++ == run_.tests.size()) {
+      run_.tests.push_back(judge_test({.test = test.spec, .entries = std::move(entries)}, cluster_));
+      run_.tests.back().label = test.label;
+      return;
+    }
     JudgedTest& judged = run_.tests[number - 1];
     judged.entries = std::move(entries);
     for (const auto& [entry, transfer] : entries_of<Transfer>(test.spec))

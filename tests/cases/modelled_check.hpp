@@ -28,16 +28,19 @@ struct ModelledCheck {
 // no run needs further tests.
 class ModelledChecker {
  public:
-  ModelledChecker(const Cluster& cluster, std::string preset) : cluster_(cluster), name_(std::move(preset)) {}
+  ModelledChecker(const Cluster& cluster, std::string preset, std::string limit_file = "")
+      : cluster_(cluster), name_(std::move(preset)), limit_file_(std::move(limit_file)) {}
 
   // `plants` are as for --plant.
   ModelledCheck run(const std::vector<std::string>& plants, std::uint64_t seed);
+  [[nodiscard]] const Assessment& last_run() const { return run_; }
 
  private:
   void build();
 
   const Cluster& cluster_;
   std::string name_;
+  std::string limit_file_;
   Settings settings_;
   std::unique_ptr<Preset> preset_;
   Experiment experiment_;

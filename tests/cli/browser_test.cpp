@@ -50,6 +50,25 @@ window.onload = () => {
 };
 </script>)";
 
+// What a phone shows of a comparison.
+constexpr const char* kComparisonFrame = R"(<pre id="found"></pre>
+<iframe id="frame" src="page.html" width="390" height="800"></iframe>
+<script>
+window.onload = () => {
+  const page = frame.contentDocument;
+  const verdict = page.querySelector("#changes .verdict");
+  const box = verdict.getBoundingClientRect();
+  for (const details of page.querySelectorAll("details")) details.open = true;
+  found.textContent = [
+    "outcome=" + page.querySelector("#outcome").textContent,
+    "first=" + verdict.textContent,
+    "seen=" + (box.right <= 390 && box.bottom < 800),
+    "images=" + page.images.length,
+    "fits=" + [...page.querySelectorAll("html, section")].every((node) => node.scrollWidth <= node.clientWidth),
+  ].join(" ");
+};
+</script>)";
+
 bool has_chromium() { return run_program({.arguments = {"sh", "-c", "command -v chromium"}}).status == 0; }
 
 ProgramResult inspect_page(const ScratchFolder& folder, const char* frame) {
@@ -74,6 +93,21 @@ TEST(Browser, LaysOutThePage) {
   EXPECT_THAT(inspect_page(folder, kInspectingFrame),
               ends_with_status(0, testing::HasSubstr("first=verdicts command=true images=0 fetched=0 "
                                                      "devices=18 links=3 cells=9 shaded=true fits=true")));
+}
+
+TEST(Browser, APhoneShowsTheRegressionsOfAComparisonFirst) {
+  if (!has_chromium()) GTEST_SKIP() << "chromium is not installed";
+  const ScratchFolder folder;
+  const std::vector<std::string> files = {folder.file("old.json"), folder.file("<img src=x>.json")};
+  for (const auto& [file, plant] :
+       {std::pair(files[0], "gpu1/hostlink:slow=0.99"), std::pair(files[1], "gpu1/hostlink:slow=0.5")})
+    run_emulated("workstation-2", {"--plant", plant, "healthcheck", "--json", file},
+                 {"XFERBENCH_TEST_SHRINK=1"});
+  ASSERT_THAT(run_xferbench({"compare", files[0], files[1], "--html", folder.file("page.html")}),
+              ends_with_status(1));
+  EXPECT_THAT(
+      inspect_page(folder, kComparisonFrame),
+      ends_with_status(0, testing::HasSubstr("outcome=failed first=slower seen=true images=0 fits=true")));
 }
 
 TEST(Browser, APhoneShowsTheSuspectOfAFleetFirst) {

@@ -19,14 +19,17 @@ using LinkAcrossRuns = std::map<size_t, TestEntry>;
 
 // The links of the run that has most, and then those that it lacks.
 std::vector<LinkAcrossRuns> links_across(ComparedRuns runs) {
-  const Assessment& fullest =
-      **std::ranges::max_element(runs, {}, [](const Assessment* run) { return link_count(*run); });
+  std::vector<size_t> counts;
+  for (const Assessment* run : runs) counts.push_back(link_count(*run));
+  const size_t fullest_run = std::ranges::max_element(counts) - counts.begin();
+  const KeyedLinks fullest = keyed_links(*runs[fullest_run]);
   std::map<TestEntry, size_t> rows;
   std::vector<LinkAcrossRuns> links;
   std::map<std::tuple<std::string, std::uint64_t, int>, LinkAcrossRuns> others;  // name, size, occurrence
   for (size_t i = 0; i < runs.size(); ++i) {
     std::map<std::pair<std::string, std::uint64_t>, int> seen;
-    for (const auto& [before, after] : pair_links(fullest, *runs[i])) {
+    for (const auto& [before, after] :
+         i == fullest_run ? pair_links(fullest, fullest) : pair_links(fullest, keyed_links(*runs[i]))) {
       if (!before) {
         others[{after.name(), after.bytes(), seen[{after.name(), after.bytes()}]++}][i] = after;
         continue;
@@ -87,22 +90,25 @@ void mark_common_loss(const std::vector<ComparedLink*>& links, double tolerance)
   }
 }
 
-void add_compared(Comparison& comparison, const ComparedLink& link, bool of_many) {
+void add_compared(Comparison& comparison, ComparedLink link) {
+  const bool of_many = comparison.of_many;
+  const bool counts_against =
+      link.judgement.change == Change::Slower || (of_many && link.judgement.change == Change::Faster);
+  if (counts_against && size_may_explain(link.pair)) link.judgement.change = Change::OtherSize;
   const Change change = link.judgement.change;
   ++comparison.tally[change];
   // Where one of many runs is ahead, most are behind it, and a fault that most hosts share is still a fault.
   const bool is_ahead = of_many && (change == Change::Faster || change == Change::New);
   if (is_ahead) comparison.runs_ahead.insert(link.run);
   if (is_regression(change)) comparison.runs_behind.insert(link.run);
-  if (!of_many || is_ahead || is_regression(change) || change == Change::Unclear)
-    comparison.links.push_back(link);
+  if (!of_many || is_ahead || is_regression(change) || cannot_tell(change)) comparison.links.push_back(link);
 }
 
 }  // namespace
 
-Comparison compare_runs(ComparedRuns runs, double tolerance) {
-  const bool of_many = runs.size() > 2;
-  Comparison comparison;
+Comparison compare_runs(ComparedRuns runs, double tolerance, bool by_median) {
+  const bool of_many = by_median || runs.size() > 2;
+  Comparison comparison{.of_many = of_many};
   std::vector<RunNoise> noise;
   for (size_t run = 0; run < runs.size(); ++run) {
     noise.push_back(noise_of(*runs[run]));
@@ -126,17 +132,17 @@ Comparison compare_runs(ComparedRuns runs, double tolerance) {
       }
     }
   } else {
-    for (const LinkPair& pair : pair_links(*runs[0], *runs[1])) add(pair, 0, 1);
+    for (const LinkPair& pair : pair_links(keyed_links(*runs[0]), keyed_links(*runs[1]))) add(pair, 0, 1);
     comparison.link_count = judged.size();
   }
   for (const std::vector<ComparedLink*>& links : quiet_links) mark_common_loss(links, tolerance);
-  for (const ComparedLink& link : judged) add_compared(comparison, link, of_many);
+  for (const ComparedLink& link : judged) add_compared(comparison, link);
   return comparison;
 }
 
 size_t link_count(const Assessment& run) {
   size_t count = 0;
-  for (const JudgedTest& test : run.tests) count += speed_entries(test).size();
+  for (const JudgedTest& test : run.tests) count += std::ranges::count_if(test.test.entries, measures_speed);
   return count;
 }
 

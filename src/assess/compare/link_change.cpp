@@ -136,6 +136,14 @@ std::optional<double> gain_of_medians(const LinkPair& pair) {
          1;
 }
 
+bool size_may_explain(const LinkPair& pair) {
+  const bool has_lost = speed_of(pair.after) < speed_of(pair.before);
+  const TestEntry& slower = has_lost ? pair.after : pair.before;
+  const TestEntry& faster = has_lost ? pair.before : pair.after;
+  if (slower.bytes() == faster.bytes() || slower.verdict().rating == Rating::Low) return false;
+  return slower.bytes() < faster.bytes() || faster.verdict().cached;
+}
+
 bool is_regression(Change change) {
   return change == Change::Slower || change == Change::Failed || change == Change::Vanished;
 }

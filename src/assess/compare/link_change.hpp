@@ -23,7 +23,8 @@ enum class Change : std::uint8_t {
   Faster,
   Slower,
   TooNoisy,
-  Unclear,  // it lost too much to pass, but the earlier run stalled too, so the host may be the cause
+  Unclear,    // it lost too much to pass, but the earlier run stalled too, so the host may be the cause
+  OtherSize,  // it changed, but so did its size, which may be the cause
   Failed,
   Vanished,
   New,
@@ -42,6 +43,11 @@ struct Judgement {
 Judgement judge(const LinkPair& pair, const RunNoise& before, const RunNoise& after, double tolerance);
 std::optional<double> gain_of_medians(const LinkPair& pair);  // empty unless both sides have samples
 bool is_regression(Change change);
+inline bool cannot_tell(Change change) { return change == Change::Unclear || change == Change::OtherSize; }
+
+// Whether the slower side of a pair has a smaller size, or the faster one a size that a cache holds. A figure
+// that is rated low at its own size has no such excuse.
+bool size_may_explain(const LinkPair& pair);
 
 double speed_of(const TestEntry& link);  // higher is better; it has a figure
 

@@ -2,28 +2,23 @@
 
 #include <fmt/format.h>
 
-#include <array>
-#include <deque>
 #include <functional>
 #include <map>
 #include <set>
 #include <string>
+#include <string_view>
 
 namespace xferbench {
 namespace {
 
-// From the most telling to the least: with the label, with the counts, with the rest of its test, alone.
-using LinkKeys = std::array<std::string, 4>;
 constexpr size_t kKeyOfRepeats = 1;
 
-struct KeyedLink {
-  TestEntry place;
-  LinkKeys keys;
-  bool matched = false;
-};
+bool has_figure(const TestEntry& place) { return place && place.verdict().figure; }
 
-std::vector<KeyedLink> keyed_links(const Assessment& run) {
-  std::vector<KeyedLink> links;
+}  // namespace
+
+KeyedLinks keyed_links(const Assessment& run) {
+  KeyedLinks links;
   for (const JudgedTest& test : run.tests) {
     if (run.passed && !test.passed()) continue;
     const auto identity = [](const TestEntry& link) {
@@ -35,44 +30,43 @@ std::vector<KeyedLink> keyed_links(const Assessment& run) {
     for (const TestEntry& link : entries) {
       const std::string in_test = fmt::format("{} {}", identity(link), test_hash);
       const std::string counted = fmt::format("{} {}", in_test, link.sub_executors());
-      links.push_back({link, {counted + " " + test.label, counted, in_test, identity(link)}});
+      // The label of such a test starts with the title of its check.
+      const std::string in_check =
+          run.checks.empty() ? "" : link.name() + " " + test.label.substr(0, test.label.find(','));
+      links.push_back({link, {counted + " " + test.label, counted, in_test, identity(link), in_check}});
     }
   }
   return links;
 }
 
-bool has_figure(const TestEntry& place) { return place && place.verdict().figure; }
-
-}  // namespace
-
-std::vector<LinkPair> pair_links(const Assessment& before, const Assessment& after) {
-  std::vector<KeyedLink> olds = keyed_links(before);
-  std::vector<KeyedLink> news = keyed_links(after);
-  std::vector<TestEntry> partners(olds.size());
-  std::set<std::string> seen;
-  for (size_t level = 0; level < LinkKeys().size(); ++level) {
-    std::map<std::string, std::deque<KeyedLink*>> waiting;
-    for (KeyedLink& link : news) {
-      if (!link.matched) waiting[link.keys.at(level)].push_back(&link);
+std::vector<LinkPair> pair_links(const KeyedLinks& before, const KeyedLinks& after) {
+  std::vector<TestEntry> partners(before.size());
+  std::vector<bool> taken(after.size());
+  std::set<std::string_view> seen;
+  for (size_t level = 0; level < KeyedLink().keys.size(); ++level) {
+    std::multimap<std::string_view, size_t> waiting;  // places in `after`; equal keys keep their order
+    for (size_t i = 0; i < after.size(); ++i) {
+      if (!taken[i] && !after[i].keys.at(level).empty()) waiting.emplace(after[i].keys.at(level), i);
     }
-    for (size_t i = 0; i < olds.size(); ++i) {
-      const auto queue = waiting.find(olds[i].keys.at(level));
-      if (olds[i].matched || queue == waiting.end() || queue->second.empty()) continue;
-      KeyedLink& partner = *queue->second.front();
-      queue->second.pop_front();
-      olds[i].matched = partner.matched = true;
+    for (size_t i = 0; i < before.size() && !waiting.empty(); ++i) {
+      const auto first = waiting.lower_bound(before[i].keys.at(level));
+      if (partners[i] || first == waiting.end() || first->first != before[i].keys.at(level)) continue;
+      const KeyedLink& partner = after[first->second];
+      taken[first->second] = true;
+      waiting.erase(first);
       partners[i] = partner.place;
-      seen.insert({olds[i].keys[kKeyOfRepeats], partner.keys[kKeyOfRepeats]});
+      seen.insert(before[i].keys[kKeyOfRepeats]);
+      seen.insert(partner.keys[kKeyOfRepeats]);
     }
   }
   std::vector<LinkPair> pairs;
-  for (size_t i = 0; i < olds.size(); ++i) {
-    if (olds[i].matched || !seen.contains(olds[i].keys[kKeyOfRepeats]))
-      pairs.push_back({olds[i].place, partners[i]});
+  for (size_t i = 0; i < before.size(); ++i) {
+    if (partners[i] || !seen.contains(before[i].keys[kKeyOfRepeats]))
+      pairs.push_back({before[i].place, partners[i]});
   }
-  for (const KeyedLink& link : news) {
-    const bool is_repeat = seen.contains(link.keys[kKeyOfRepeats]) && has_figure(link.place);
-    if (!link.matched && !is_repeat) pairs.push_back({{}, link.place});
+  for (size_t i = 0; i < after.size(); ++i) {
+    const bool is_repeat = seen.contains(after[i].keys[kKeyOfRepeats]) && has_figure(after[i].place);
+    if (!taken[i] && !is_repeat) pairs.push_back({{}, after[i].place});
   }
   return pairs;
 }

@@ -5,13 +5,14 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <tuple>
 #include <utility>
 
+#include "assess/links/limit_match.hpp"
 #include "base/error.hpp"
 #include "base/json_input.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "topology/machine_json.hpp"
 
 namespace xferbench {
 namespace {
@@ -47,9 +48,37 @@ SettingValues read_limit_settings(const JsonInput& input) {
   return values;
 }
 
+std::optional<double> read_tolerance(const JsonInput& input) {
+  const auto tolerance = input.find("tolerance");
+  if (tolerance && tolerance->number() >= 1)
+    tolerance->refuse("expected a fraction below 1, such as 0.03 for 3%");
+  return tolerance ? std::optional(tolerance->number()) : std::nullopt;
+}
+
+LimitFigure read_limit_figure(const JsonInput& input) {
+  const auto spread = input.find("spread");
+  return {input.at("gbps").number(), read_tolerance(input),
+          spread ? std::optional(spread->number()) : std::nullopt};
+}
+
+std::set<std::string> read_link_names(const JsonInput& list) {
+  std::set<std::string> names;
+  for (const JsonInput& name : list.items()) names.insert(name_without_ranks(without_blanks(name.text())));
+  return names;
+}
+
 HealthLimit read_limit(const JsonInput& input) {
-  input.allow_only({"gbps", "siblings", "bytes", "sub_executors", "gpu_memory", "settings"});
-  HealthLimit limit{.gbps = input.at("gbps").number()};
+  input.allow_only({"gbps", "tolerance", "spread", "siblings", "bytes", "sub_executors", "gpu_memory",
+                    "settings", "groups", "may_lack", "min_ranks"});
+  HealthLimit limit{read_limit_figure(input)};
+  if (const auto groups = input.find("groups")) {
+    for (const JsonInput& group : groups->items()) {
+      group.allow_only({"gbps", "tolerance", "spread", "links"});
+      limit.groups.push_back({read_limit_figure(group), read_link_names(group.at("links"))});
+    }
+  }
+  if (const auto names = input.find("may_lack")) limit.may_lack = read_link_names(*names);
+  if (const auto ranks = input.find("min_ranks")) limit.min_ranks = ranks->integer();
   if (const auto share = input.find("siblings")) {
     limit.sibling_share = share->number();
     if (*limit.sibling_share >= 1) share->refuse("expected a fraction below 1, such as 0.4 for 40%");
@@ -72,12 +101,9 @@ HealthLimit read_limit(const JsonInput& input) {
 }
 
 HealthLimits read_limit_set(const JsonInput& input) {
-  input.allow_only({"name", "match", "tolerance", "checks"});
-  HealthLimits limits{.name = input.at("name").text()};
-  if (const auto tolerance = input.find("tolerance")) {
-    limits.tolerance = tolerance->number();
-    if (limits.tolerance >= 1) tolerance->refuse("expected a fraction below 1, such as 0.03 for 3%");
-  }
+  input.allow_only({"name", "match", "measured_hosts", "tolerance", "checks"});
+  HealthLimits limits{.name = input.at("name").text(), .tolerance = read_tolerance(input).value_or(0)};
+  if (const auto hosts = input.find("measured_hosts")) limits.measured_hosts = hosts->integer();
   const JsonInput checks = input.at("checks");
   checks.allow_only({kLimitKeys.begin(), kLimitKeys.end()});
   for (size_t type = 0; type < kLimitKeys.size(); ++type) {
@@ -88,59 +114,83 @@ HealthLimits read_limit_set(const JsonInput& input) {
   return limits;
 }
 
-class LimitMatch {
- public:
-  explicit LimitMatch(const JsonInput& match) {
-    match.allow_only({"gpus", "gpu_name", "architecture", "compute_units"});
-    if (const auto field = match.find("gpus")) count_ = field->integer();
-    if (const auto field = match.find("compute_units")) units_ = field->integer();
-    if (const auto field = match.find("gpu_name")) name_ = in_lower_case(field->text());
-    if (const auto field = match.find("architecture")) architecture_ = plain_architecture(field->text());
-  }
-
-  [[nodiscard]] bool fits(const Gpu& gpu) const {
-    return units_.value_or(gpu.compute_units) == gpu.compute_units &&
-           in_lower_case(gpu.name).find(name_.value_or("")) != std::string::npos &&
-           architecture_.value_or(gpu.architecture) == gpu.architecture;
-  }
-
-  // The first thing that does not fit.
-  [[nodiscard]] std::optional<std::string> misfit(const Cluster& cluster) const {
-    for (size_t rank = 0; rank < cluster.size(); ++rank) {
-      const std::vector<Gpu>& gpus = cluster[rank].gpus;
-      const std::string owner = cluster.size() > 1 ? fmt::format("rank {}", rank) : "this machine";
-      if (count_ && !std::cmp_equal(*count_, gpus.size()))
-        return fmt::format("they are for {} GPUs, and {} has {}", *count_, owner, gpus.size());
-      if (gpus.empty() && (units_ || name_ || architecture_)) return owner + " has no GPU";
-      for (size_t i = 0; i < gpus.size(); ++i) {
-        if (fits(gpus[i])) continue;
-        return fmt::format("GPU {:02} of {} is {} ({}) with {} compute units", i, owner, gpus[i].name,
-                           gpus[i].architecture, gpus[i].compute_units);
-      }
-    }
-    return std::nullopt;
-  }
-
- private:
-  std::optional<int> count_;
-  std::optional<int> units_;
-  std::optional<std::string> name_;
-  std::optional<std::string> architecture_;
+struct MatchedLimits {
+  std::optional<LimitMatch> match;
+  std::shared_ptr<const HealthLimits> limits;
 };
+
+bool is_measured_alike(const HealthLimit& one, const HealthLimit& other) {
+  const auto method = [](const HealthLimit& limit) {
+    return std::tie(limit.bytes, limit.sub_executors, limit.gpu_memory, limit.settings);
+  };
+  return method(one) == method(other);
+}
+
+// For a run on several kinds of machine. Empty unless a baseline has a set for each of them.
+std::optional<HealthLimits> limits_by_rank(const std::vector<MatchedLimits>& sets, const Cluster& cluster) {
+  HealthLimits joined{.name = "each kind of machine"};
+  for (const Machine& machine : cluster) {
+    const auto set = std::ranges::find_if(sets, [&](const MatchedLimits& one) {
+      return one.limits->measured_hosts > 0 && one.match && !one.match->misfit(machine, "");
+    });
+    if (set == sets.end()) return std::nullopt;
+    joined.by_rank.push_back(set->limits);
+    joined.measured_hosts = set->limits->measured_hosts;
+    for (const auto& [type, limit] : set->limits->by_class) {
+      HealthLimit& common = joined.by_class.try_emplace(type, limit).first->second;
+      common.may_lack.insert(limit.may_lack.begin(), limit.may_lack.end());
+      if (is_measured_alike(common, limit)) continue;
+      throw InputError(
+          fmt::format("the limits for {} measure {} in another way than those for an earlier rank. "
+                      "Check each kind of machine in a run of its own",
+                      set->limits->name, limit_key(type)));
+    }
+  }
+  return joined;
+}
 
 }  // namespace
 
 std::optional<HealthLimits> load_health_limits(const std::filesystem::path& file, const Cluster& cluster) {
   const JsonInput document = JsonInput::load(file, kMiB);
   document.require_schema(kLimitsSchema);
-  document.allow_only({"schema", "source", "limits"});
-  std::optional<HealthLimits> chosen;
-  for (const JsonInput& set : document.at("limits").items()) {
-    HealthLimits limits = read_limit_set(set);
-    const auto match = set.find("match");
-    if ((!match || !LimitMatch(*match).misfit(cluster)) && !chosen) chosen = std::move(limits);
+  document.allow_only({"schema", "source", "limits", "left_out"});
+  std::vector<MatchedLimits> sets;
+  for (const JsonInput& input : document.at("limits").items()) {
+    MatchedLimits& set = sets.emplace_back();
+    set.limits = std::make_shared<const HealthLimits>(read_limit_set(input));
+    if (const auto match = input.find("match")) set.match.emplace(*match);
   }
+  const auto fitting = std::ranges::find_if(
+      sets, [&](const MatchedLimits& set) { return !set.match || !set.match->misfit(cluster); });
+  std::optional<HealthLimits> chosen =
+      fitting != sets.end() ? *fitting->limits : limits_by_rank(sets, cluster);
+  if (chosen)
+    std::erase_if(chosen->by_class,
+                  [&](const auto& limit) { return limit.second.min_ranks > std::ssize(cluster); });
   return chosen;
+}
+
+std::optional<LinkCriterion> criterion_by_limits(const HealthLimits& limits, LinkClass type,
+                                                 const SurveyLink& link) {
+  if (!limits.by_rank.empty()) {
+    // A link between two kinds of machine is as fast as its slower end.
+    const Route& route = link.routes.front();
+    const int far_rank = route.destinations.empty() ? link.rank() : route.destinations.front().rank;
+    auto near = criterion_by_limits(*limits.by_rank.at(link.rank()), type, link);
+    auto far = criterion_by_limits(*limits.by_rank.at(far_rank), type, link);
+    if (!near || !far) return std::nullopt;
+    return far->gbps < near->gbps ? far : near;
+  }
+  const HealthLimit* limit = limits.find(type);
+  if (limit == nullptr) return std::nullopt;
+  const LimitFigure* figure = limit;
+  for (const LinkGroupLimit& group : limit->groups) {
+    if (group.links.contains(name_without_ranks(link.name))) figure = &group;
+  }
+  const double share = 1 - figure->tolerance.value_or(limits.tolerance);
+  return LinkCriterion{figure->gbps * share,
+                       fmt::format("{:.0f}% of the limit for {}", share * 100, limits.name)};
 }
 
 std::vector<std::string> near_fits(const std::filesystem::path& file, const Cluster& cluster) {
@@ -163,12 +213,19 @@ std::vector<std::string> near_fits(const std::filesystem::path& file, const Clus
 std::string_view limit_key(LinkClass type) { return kLimitKeys.at(static_cast<size_t>(type)); }
 
 std::string to_text(const HealthLimits& limits) {
-  std::string text = fmt::format("tolerance {}", limits.tolerance);
+  std::string text = fmt::format("tolerance {} {}", limits.tolerance, limits.measured_hosts > 0);
   for (const auto& [type, limit] : limits.by_class) {
     text +=
         fmt::format("; {} {} {} {} {} {} {}", limit_key(type), limit.gbps, limit.sibling_share.value_or(1),
                     limit.bytes.value_or(0), limit.sub_executors.value_or(0),
                     static_cast<char>(limit.gpu_memory.value_or(MemoryKind::Gpu)), limit.settings);
+    text += fmt::format(" {} {}", limit.tolerance.value_or(1), limit.may_lack);
+    for (const LinkGroupLimit& group : limit.groups)
+      text += fmt::format(" {} {} {}", group.gbps, group.tolerance.value_or(1), group.links);
+  }
+  std::set<const HealthLimits*> kinds;
+  for (const auto& of_rank : limits.by_rank) {
+    if (kinds.insert(of_rank.get()).second) text += "; " + to_text(*of_rank);
   }
   return text;
 }

@@ -37,6 +37,19 @@ std::string_view title_of(const SurveyLink& link) {
   return link.role == LinkRole::Distant ? "NIC to distant NIC" : title_of(link.type);
 }
 
+std::string name_without_ranks(std::string_view link_name) {
+  std::string name;
+  while (!link_name.empty()) {
+    const std::string_view word =
+        link_name.substr(0, std::min(link_name.find(' '), link_name.size() - 1) + 1);
+    const bool is_rank = word.size() > 2 && word[0] == 'R' &&
+                         word.find_first_not_of("0123456789 ", 1) == std::string_view::npos;
+    if (!is_rank) name += word;
+    link_name.remove_prefix(word.size());
+  }
+  return name;
+}
+
 Part tested_part(const SurveyLink& link) {
   const Route& route = link.routes.front();
   const Executor& executor = route.executor;

@@ -87,6 +87,8 @@ inline bool is_nic_link(LinkClass type) { return type == LinkClass::Nic || type 
 std::string_view title_of(LinkClass type);  // "GPU memory copy"
 std::string_view title_of(const SurveyLink& link);
 
+std::string name_without_ranks(std::string_view link_name);  // "R0 NIC 02 to R1 NIC 02" is "NIC 02 to NIC 02"
+
 std::vector<PartCrossed> parts_crossed(const std::vector<Route>& routes, const Cluster& cluster);
 
 // The part that a link is meant to test. Where it has one at each end, this is the sender's.

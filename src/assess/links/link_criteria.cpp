@@ -74,42 +74,42 @@ void hold_against_floor(LinkHealth& health) {
 
 // A limit for one use of a link also lowers the floor of its other uses, unless they have limits of their
 // own.
-const HealthLimit* limit_that_lowers(LinkClass type, const HealthLimits& limits) {
+std::optional<LinkClass> class_that_lowers(LinkClass type, const HealthLimits& limits) {
   std::vector<LinkClass> candidates = {type};
   if (type == LinkClass::BothWays) candidates = {type, LinkClass::HostToGpu, LinkClass::GpuToHost};
   if (is_peer_link(type)) candidates.push_back(LinkClass::GpuToGpu);
   if (is_nic_link(type)) candidates.push_back(LinkClass::Nic);
   for (const LinkClass candidate : candidates) {
-    if (const HealthLimit* limit = limits.find(candidate)) return limit;
+    if (limits.find(candidate) != nullptr) return candidate;
   }
-  return nullptr;
+  return std::nullopt;
 }
 
 void hold_against_limits(LinkHealth& health, const HealthLimits& limits) {
   const LinkClass type = health.link->type;
-  const double share = 1 - limits.tolerance;
-  const std::string basis = fmt::format("{:.0f}% of the limit for {}", share * 100, limits.name);
   const double gbps = health.figures.front().steady_gbps;
-  if (const HealthLimit* lower = limits.shipped ? nullptr : limit_that_lowers(type, limits);
-      lower != nullptr && lower->gbps * share < health.criterion_gbps) {
+  const std::optional<LinkClass> lowering = limits.shipped ? std::nullopt : class_that_lowers(type, limits);
+  if (const auto lower = lowering ? criterion_by_limits(limits, *lowering, *health.link) : std::nullopt;
+      lower && lower->gbps < health.criterion_gbps) {
     if (gbps < health.criterion_gbps)
       health.note = fmt::format("under {}, which the limit for {} allows", health.basis, limits.name);
-    health.criterion_gbps = lower->gbps * share;
-    health.basis = basis;
+    health.criterion_gbps = lower->gbps;
+    health.basis = lower->basis;
   }
-  const HealthLimit* limit = limits.find(type);
+  const std::optional<LinkCriterion> own = criterion_by_limits(limits, type, *health.link);
   // A follow-up without a GPU's memory is another kind of transfer than the limit is for.
-  if (limit == nullptr || (health.link->role != LinkRole::Survey && !is_nic_link(type))) return;
+  if (!own || (health.link->role != LinkRole::Survey && !is_nic_link(type))) return;
   if (!limits.shipped || !is_gpu_memory_link(type)) {
-    if (!limits.floors_only) raise_criterion(health, limit->gbps * share, basis);
-  } else if (gbps < limit->gbps * share) {
+    if (!limits.floors_only) raise_criterion(health, own->gbps, own->basis);
+  } else if (gbps < own->gbps) {
     health.note = fmt::format("under {} ({:.2f}), which rests on TransferBench's kernels and not on ours",
-                              basis, limit->gbps * share);
+                              own->basis, own->gbps);
   }
 }
 
 double sibling_share_of(const LinkHealth& health, const std::optional<HealthLimits>& limits) {
-  const HealthLimit* limit = limits ? limit_that_lowers(health.link->type, *limits) : nullptr;
+  const std::optional<LinkClass> type = limits ? class_that_lowers(health.link->type, *limits) : std::nullopt;
+  const HealthLimit* limit = type ? limits->find(*type) : nullptr;
   if (limit != nullptr && limit->sibling_share) return *limit->sibling_share;
   const double share = health.link->sibling_share;
   return health.figures.front().verdict.too_short ? std::min(share, kLooseSiblingShare) : share;

@@ -6,11 +6,10 @@
 #include <set>
 #include <utility>
 
+#include "assess/figures.hpp"
 #include "assess/links/link_criteria.hpp"
 #include "assess/suspects/failed_tests.hpp"
 #include "assess/suspects/suspect_list.hpp"
-#include "base/statistics.hpp"
-#include "base/units.hpp"
 
 namespace xferbench {
 namespace {
@@ -20,12 +19,6 @@ constexpr double kClearPass = 1.02;
 constexpr double kClearMiss = 0.90;
 constexpr size_t kMostFigures = 5;
 
-// A busy host delays an iteration now and then. A link that is shared or faulty slows most of them.
-double steady_ms(std::vector<double> samples) {
-  std::ranges::sort(samples);
-  return mean(std::span(samples).first(samples.size() - (samples.size() + 5) / 10));
-}
-
 LinkFigure figure_in(const JudgedTest& test, const LinkMeasurement& where, size_t routes) {
   const auto verdicts = std::span(test.verdicts).subspan(where.first_transfer, routes);
   LinkFigure figure{
@@ -34,7 +27,7 @@ LinkFigure figure_in(const JudgedTest& test, const LinkMeasurement& where, size_
     const Verdict& verdict = test.verdicts[entry];
     figure.gbps += *verdict.figure;
     figure.steady_gbps +=
-        gbps(entry_at<Transfer>(test.test, entry).bytes, steady_ms(test.entries[entry].samples_ms));
+        steady_gbps(entry_at<Transfer>(test.test, entry).bytes, test.entries[entry].samples_ms);
     if (!verdict.expected.peak_gbps) figure.peak_gbps.reset();
     if (figure.peak_gbps) *figure.peak_gbps += *verdict.expected.peak_gbps;
   }

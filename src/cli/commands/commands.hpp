@@ -25,6 +25,7 @@ int cmdline_command(Session& session, CommandWords words);
 int dryrun_command(Session& session, CommandWords words);
 int topology_command(Session& session, CommandWords words);
 int compare_command(Session& session, CommandWords words);
+int baseline_command(Session& session, CommandWords words);
 int report_command(Session& session, CommandWords words);
 int presets_command(Session& session, CommandWords words);
 int envvars_command(Session& session, CommandWords words);

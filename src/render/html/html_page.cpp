@@ -8,16 +8,10 @@
 
 #include "base/units.hpp"
 #include "render/fleet/fleet_text.hpp"
-#include "render/html/page_style.hpp"
 #include "render/run_text.hpp"
 
 namespace xferbench {
 namespace {
-
-std::string html_section(const char* id, const char* title, const std::string& content) {
-  return content.empty() ? ""
-                         : fmt::format("<section id=\"{}\"><h2>{}</h2>\n{}</section>\n", id, title, content);
-}
 
 std::string page_title(const Fleet& fleet) {
   if (fleet.runs.size() > 1)
@@ -183,18 +177,11 @@ std::string html_page(const Run& run) { return html_page_of_runs({&run, 1}); }
 
 std::string html_page_of_runs(std::span<const Run> runs) {
   const Fleet fleet = fleet_of(runs);
-  return fmt::format(
-             R"(<!DOCTYPE html>
-<html lang="en"><head><meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<title>{}</title><style>{}</style></head><body>
-)",
-             escaped(page_title(fleet)), kPageStyle) +
-         page_header(fleet) + html_section("suspects", "Suspects", html_suspects(fleet)) +
-         html_section("hosts", "Hosts by checks", html_host_grid(fleet)) +
-         html_section("nics", "NICs by rails", html_nic_grid(fleet)) +
-         (runs.size() == 1 ? sections_of_one_run(fleet) : sections_of_many_runs(fleet)) + "</body></html>\n";
+  return html_document(page_title(fleet), "",
+                       page_header(fleet) + html_section("suspects", "Suspects", html_suspects(fleet)) +
+                           html_section("hosts", "Hosts by checks", html_host_grid(fleet)) +
+                           html_section("nics", "NICs by rails", html_nic_grid(fleet)) +
+                           (runs.size() == 1 ? sections_of_one_run(fleet) : sections_of_many_runs(fleet)));
 }
 
 }  // namespace xferbench

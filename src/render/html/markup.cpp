@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "render/fleet/fleet_text.hpp"
+#include "render/html/page_style.hpp"
 
 namespace xferbench {
 
@@ -18,6 +19,22 @@ std::string escaped(std::string_view text, size_t most_bytes) {
     }
   }
   return safe;
+}
+
+std::string html_document(std::string_view title, std::string_view further_style, const std::string& body) {
+  return fmt::format(R"(<!DOCTYPE html>
+<html lang="en"><head><meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>{}</title><style>{}{}</style></head><body>
+{}</body></html>
+)",
+                     escaped(title), kPageStyle, further_style, body);
+}
+
+std::string html_section(const char* id, const char* title, const std::string& content) {
+  return content.empty() ? ""
+                         : fmt::format("<section id=\"{}\"><h2>{}</h2>\n{}</section>\n", id, title, content);
 }
 
 std::string svg_label(double x, double y, const char* anchor, std::string_view text,

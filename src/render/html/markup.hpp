@@ -12,6 +12,10 @@ namespace xferbench {
 // A text that is longer than `most_bytes` is cut there, and ends in an ellipsis.
 std::string escaped(std::string_view text, size_t most_bytes = 4000);
 
+std::string html_document(std::string_view title, std::string_view further_style, const std::string& body);
+std::string html_section(const char* id, const char* title,
+                         const std::string& content);  // empty without content
+
 // An SVG <text> element. `anchor` is start, middle or end.
 std::string svg_label(double x, double y, const char* anchor, std::string_view text,
                       const char* style_class = "");
