@@ -53,7 +53,8 @@ xferbench_layer(topology src/topology NESTED xferbench_gpu xferbench_ranks PkgCo
 xferbench_layer(plan src/plan NESTED xferbench_language xferbench_topology)
 xferbench_layer(memory src/run/memory xferbench_plan)
 xferbench_layer(validation src/run/validation xferbench_memory)
-xferbench_layer(executors src/run/executors NESTED xferbench_validation)
+xferbench_layer(collectives src/collectives xferbench_topology)
+xferbench_layer(executors src/run/executors NESTED xferbench_collectives xferbench_validation)
 xferbench_layer(run src/run xferbench_executors)
 xferbench_layer(assess src/assess NESTED xferbench_plan)
 # The expected figures and the counters' rules are built in, so that the library has them too.

@@ -60,9 +60,10 @@ struct Experiment {
   // Optional. Called after `tests`, and again after each batch that it returns, until one is empty.
   // Like every function here that gets results, it is called on rank 0 only.
   std::function<std::vector<PresetTest>(Results)> follow_up;
-  std::optional<TestStream> stream;  // in place of `tests`
-  std::optional<TestSeries> series;  // in place of `tests`; `view` then gets no results
-  std::optional<BurninPlan> burnin;  // runs in place of `tests`, which are its patterns
+  std::function<bool(const JudgedTest&)> ends_run;  // optional: whether no test should follow this result
+  std::optional<TestStream> stream;                 // in place of `tests`
+  std::optional<TestSeries> series;                 // in place of `tests`; `view` then gets no results
+  std::optional<BurninPlan> burnin;                 // runs in place of `tests`, which are its patterns
 
   // Optional. Called before `view`, to judge the tests against each other. It may revise their verdicts,
   // add findings, and pass or fail the run.
@@ -133,6 +134,7 @@ struct PresetInfo {
   std::vector<std::string> arguments;  // the variables that the arguments after the size set, in order
   bool echo_general = true;            // the settings echo starts with the general block
   bool shows_figures = true;           // if not, it only checks data, and what bends a figure is no warning
+  bool uses_collectives = false;       // each rank looks for NCCL or RCCL, and its machine tells of it
   std::function<std::unique_ptr<Preset>()> make;
 };
 

@@ -12,6 +12,7 @@ PresetInfo a2asweep_preset();
 PresetInfo atomics_preset();
 PresetInfo bmasweep_preset();
 PresetInfo burnin_preset();
+PresetInfo collectives_preset();
 PresetInfo doctor_preset();
 PresetInfo empty_preset();
 PresetInfo hbm_preset();
@@ -56,7 +57,7 @@ const std::vector<PresetGroup>& preset_groups() {
       {"Check a machine", {overview_preset(), healthcheck_preset(), doctor_preset(), burnin_preset()}},
       {"Bandwidth", concatenated({{p2p_preset(), hostlink_preset(), sizes_preset()},
                             {a2a_preset(), rings_preset(), podp2p_preset(), poda2a_preset()},
-                            load_store_presets(), peer_subset_presets()})},
+                            load_store_presets(), peer_subset_presets(), {collectives_preset()}})},
       {"Latency", concatenated({latency_presets(), {loaded_latency_preset()}})},
       {"NICs", {nicp2p_preset(), nicrings_preset(), nica2a_preset(), a2a_n_preset()}},
       {"Atomics, loads, launches and clocks",

@@ -9,7 +9,9 @@
 
 #include "base/error.hpp"
 #include "base/units.hpp"
+#include "plan/check.hpp"
 #include "plan/reach.hpp"
+#include "presets/collectives/members.hpp"
 #include "presets/preset.hpp"
 #include "presets/shapes/readings.hpp"
 #include "presets/shapes/tables.hpp"
@@ -114,6 +116,7 @@ class SelfTest final : public Preset {
       for (const Executor& subject : selftest_subjects(input.cluster, rank))
         add_subject(subject, input, experiment.tests);
     }
+    add_library(input, experiment.tests);
     experiment.view = [this](Results results) { return view(results); };
     experiment.passed = [this](Results results) { return caught(results) == trials_.size(); };
     return experiment;
@@ -136,17 +139,40 @@ class SelfTest final : public Preset {
         skipped_["a ping-pong needs two CPUs, and this process may use only one there"].push_back(label);
         continue;
       }
-      const TestSpec spec = work_to_damage(subject, memory, fault, input.bytes);
-      trials_.push_back({names_.size(), column});
-      tests.push_back({label + " control", spec});
-      tests.push_back({label, spec, [fault](Settings& settings) {
-                         settings.run.inject = fault;
-                         // A dropped pong ends only by timing out.
-                         if (fault == Fault::DropPong)
-                           settings.run.timeout_s = std::min(settings.run.timeout_s, 3.0);
-                       }});
+      add_trial(label, column, work_to_damage(subject, memory, fault, input.bytes), tests);
     }
     names_.push_back(name);
+  }
+
+  // One all-reduce over the GPUs of all ranks.
+  void add_library(const PresetInput& input, std::vector<PresetTest>& tests) {
+    const std::vector<Executor> members = collective_members(input.cluster);
+    if (members.size() < 2) return;
+    const TestSpec spec = {{Probe{collective_of(CollectiveKind::AllReduce, members, input.bytes)}}};
+    const std::string name(name_of(CollectiveKind::AllReduce));
+    if (const auto reason = why_no_library(members, input.cluster)) {
+      skipped_[*reason].push_back(name);
+      return;
+    }
+    for (size_t column = 0; column < kPlantedFaults.size(); ++column) {
+      const Fault fault = kPlantedFaults[column].fault;
+      if (applies_to_collectives(fault))
+        add_trial(fmt::format("{} {}", name, name_of(fault)), column, spec, tests);
+    }
+    names_.push_back(name);
+  }
+
+  // For the subject whose name comes next.
+  void add_trial(const std::string& label, size_t column, const TestSpec& spec,
+                 std::vector<PresetTest>& tests) {
+    trials_.push_back({names_.size(), column});
+    tests.push_back({label + " control", spec});
+    tests.push_back({label, spec, [fault = kPlantedFaults[column].fault](Settings& settings) {
+                       settings.run.inject = fault;
+                       // A dropped pong ends only by timing out.
+                       if (fault == Fault::DropPong)
+                         settings.run.timeout_s = std::min(settings.run.timeout_s, 3.0);
+                     }});
   }
 
   [[nodiscard]] Cell outcome_of(size_t trial, Results results) const {
@@ -218,6 +244,7 @@ PresetInfo selftest_preset() {
           .needs = {.ranks = RankNeed::Any},
           .default_bytes = 64 * kKiB + 12,  // no multiple of any vector or tile
           .echo_general = false,
+          .uses_collectives = true,
           .make = make_preset<SelfTest>};
 }
 

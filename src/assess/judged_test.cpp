@@ -13,6 +13,9 @@ namespace xferbench {
 namespace {
 
 std::string probe_name(const Probe& probe, bool with_rank) {
+  if (const auto* collective = std::get_if<Collective>(&probe))
+    return fmt::format("{} over {} GPUs{}", kind_of(probe), collective->executors.size(),
+                       collective->in_place ? " in place" : "");
   std::string name = fmt::format("{} ", kind_of(probe));
   for (const Executor& executor : executors_of(probe)) name += to_text(executor, with_rank);
   if (const auto buffer = buffer_of(probe)) name.append(" ").append(to_text(buffer->memory, with_rank));
@@ -52,10 +55,11 @@ std::string_view TestEntry::unit() const {
   const auto* probe = as<Probe>();
   if (probe == nullptr) return as<Transfer>() != nullptr ? "GB/s" : "us";
   const std::string_view figure = probe_figure_names(*probe).back();
-  return figure == "gbps" ? "GB/s" : figure.substr(figure.rfind('_') + 1);
+  return figure.ends_with("gbps") ? "GB/s" : figure.substr(figure.rfind('_') + 1);
 }
 
 std::uint64_t TestEntry::bytes() const {
+  if (const auto* collective = std::get_if<Collective>(as<Probe>())) return collective->bytes;
   if (const auto* probe = as<Probe>()) return buffer_of(*probe).value_or(ProbeBuffer()).bytes;
   return as<Transfer>() != nullptr ? as<Transfer>()->bytes : 0;
 }

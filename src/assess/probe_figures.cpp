@@ -12,6 +12,10 @@ namespace {
 
 std::vector<double> probe_values(const Probe& probe, const EntryResult& measured) {
   const double ms = mean(measured.samples_ms);
+  if (const auto* collective = std::get_if<Collective>(&probe)) {
+    const double algbw = gbps(collective->bytes, ms);
+    return {algbw, ms * 1e3, algbw * bus_factor(collective->kind, collective->executors.size())};
+  }
   if (const auto* adds = std::get_if<AtomicAdds>(&probe)) {
     const double rate = gbps(adds->bytes, ms) * adds->rounds * static_cast<double>(adds->executors.size());
     return {rate * 1e9 / element_bytes(adds->type), rate};
@@ -28,6 +32,7 @@ std::vector<double> probe_values(const Probe& probe, const EntryResult& measured
 }  // namespace
 
 std::vector<std::string_view> probe_figure_names(const Probe& probe) {
+  if (std::holds_alternative<Collective>(probe)) return {"algbw_gbps", "time_us", "busbw_gbps"};
   if (std::holds_alternative<AtomicAdds>(probe)) return {"ops_per_s", "gbps"};
   if (std::holds_alternative<PointerChase>(probe)) return {"load_ns"};
   if (std::holds_alternative<EmptyLaunches>(probe)) return {"launch_by_events_us", "launch_by_host_us"};
@@ -43,6 +48,8 @@ std::vector<ProbeFigure> probe_figures(const Probe& probe, const EntryResult& me
 }
 
 std::vector<std::pair<std::string_view, std::int64_t>> probe_parameters(const Probe& probe) {
+  if (const auto* collective = std::get_if<Collective>(&probe))
+    return {{"bytes", collective->bytes}, {"calls", collective->calls}};
   if (const auto* adds = std::get_if<AtomicAdds>(&probe)) return {{"rounds", adds->rounds}};
   if (const auto* chase = std::get_if<PointerChase>(&probe)) return {{"loads", chase->loads}};
   if (const auto* launches = std::get_if<EmptyLaunches>(&probe)) {

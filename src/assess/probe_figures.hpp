@@ -14,6 +14,9 @@ struct ProbeFigure {
   double value = 0;
 };
 
+// The places of a collective's figures.
+enum CollectiveFigure : std::uint8_t { kAlgbwFigure, kTimeFigure, kBusbwFigure };
+
 // From the mean of the samples. CSV shows the first, and `compare` holds the last against another run's.
 std::vector<ProbeFigure> probe_figures(const Probe& probe, const EntryResult& measured);
 std::vector<std::string_view> probe_figure_names(const Probe& probe);

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "base/deadline.hpp"
+#include "collectives/collective_library.hpp"
 #include "gpu/gpu_backends.hpp"
 #include "model/test_result.hpp"
 #include "ranks/join.hpp"
@@ -26,6 +27,8 @@ struct Platform {
   std::function<std::unique_ptr<Communicator>(const JoinOptions&)> join = join_run;
   std::function<double()> now_s = [] { return ms_between({}, Clock::now()) / 1000; };  // times a burn-in
   std::function<GpuBackends()> load_gpus;
+  std::function<CollectiveLibrary(GpuVendor, const std::string& choice)> load_collectives =
+      load_collective_library;
   std::function<Machine(const GpuBackends&, const Settings&)> describe_machine;  // this rank's
   // If set, stands between the driver and the engine, which `run` calls.
   std::function<TestResult(const TestSpec&, const Settings&, const RunTest& run, const Cluster&,

@@ -28,7 +28,7 @@ Driver::Driver(Session& session, Recorder& recorder)
       recorder_(recorder),
       interrupted_(defer_interruptions()),
       engine_(session.cluster, *session.communicator, session.gpus.runtime.get(),
-              hooks_to(session.console, interrupted_)),
+              hooks_to(session.console, interrupted_), &session.collectives),
       warning_log_(session) {
   recorder.begin(true);
 }

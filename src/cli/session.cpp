@@ -147,7 +147,12 @@ void Session::discover(const std::vector<std::string>& machine_files) {
   }
   if (!cluster.empty()) return;
   gpus = platform.load_gpus();
-  cluster = gather_cluster(platform.describe_machine(gpus, settings), *communicator);
+  Machine machine = platform.describe_machine(gpus, settings);
+  if (uses_collectives && machine.gpus.size() * communicator->size() > 1) {
+    collectives = platform.load_collectives(machine.vendor, settings.system.collective_library);
+    machine.collective_library = collectives.info;
+  }
+  cluster = gather_cluster(machine, *communicator);
 }
 
 bool Session::on_any_rank(bool condition) const { return communicator->on_any_rank(condition); }

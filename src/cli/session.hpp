@@ -59,6 +59,8 @@ class Session {
   Settings settings;
   SettingTable own_settings;
   GpuBackends gpus;
+  bool uses_collectives = false;  // discover() then looks for the library
+  CollectiveLibrary collectives;
   Cluster cluster;
   std::optional<SavedVerdict> verdict;
   std::unique_ptr<Communicator> communicator = std::make_unique<SingleProcess>();

@@ -71,6 +71,9 @@ class GpuStream {
   // Lets the runtime choose a DMA engine anew for the next copy. Otherwise streams that once copied in
   // turn could keep the same engine. Call it on an idle stream, untimed, and with no gate closed.
   virtual void release_engine() {}
+  // For a call of NCCL or RCCL: makes the stream's GPU this thread's current one, and returns the vendor's
+  // handle.
+  virtual void* lend() = 0;
 };
 
 // One copy through HSA, outside any stream. It can be run again and again, by one thread at a time.

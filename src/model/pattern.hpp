@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#include "model/collective.hpp"
+
 // The one definition of every word that a buffer should hold. Fill and check, on the host and on
 // GPUs, all compile these functions.
 
@@ -21,9 +23,20 @@ enum class PatternKind : std::uint8_t {
   Cycle,         // FILL_PATTERN, summed `terms` times
   Compressible,  // FILL_COMPRESS, summed over `terms` sources from `term` on
   Guard,         // no byte is zero
+  Collective,    // a member's input or output, for all calls of an iteration
 };
 
 inline constexpr int kLineKinds = 5;
+
+// Which of a collective's buffers a pattern describes. In place, one buffer is both input and output.
+struct CollectiveSide {
+  CollectiveKind kind = CollectiveKind::AllReduce;
+  bool output = false;
+  bool in_place = false;
+  std::uint32_t member = 0;
+  std::uint32_t members = 1;
+  std::uint64_t share_words = 1;
+};
 
 struct Pattern {
   PatternKind kind = PatternKind::Random;
@@ -34,6 +47,7 @@ struct Pattern {
   std::uint32_t cycle_words = 0;
   std::uint64_t key = 0;
   const std::uint32_t* cycle = nullptr;  // must be readable where the pattern is computed
+  CollectiveSide side;
 };
 
 inline constexpr std::uint32_t kScrambleFirst = 0x9E3779B1;
@@ -100,6 +114,45 @@ XFERBENCH_ANYWHERE std::uint32_t compressible_word(const Pattern& pattern, int t
   }
 }
 
+// The library adds in an order of its own. So the running totals over the members are kept so small that
+// no sum of any of the addends needs more than 24 bits.
+XFERBENCH_ANYWHERE std::int32_t members_total(const Pattern& pattern, std::uint32_t members,
+                                              std::uint64_t index) {
+  if (members == 0) return 0;
+  const std::uint64_t choice = scramble(term_key(pattern.key, static_cast<int>(members)), index);
+  return 1 + static_cast<std::int32_t>(choice * ((1U << 24) / pattern.side.members) >> 32);
+}
+
+// All members' data is cut from one sequence, so that any member can work out a word by itself.
+XFERBENCH_ANYWHERE std::uint32_t collective_word(const Pattern& pattern, std::uint64_t index) {
+  const CollectiveSide& side = pattern.side;
+  const std::uint64_t share = index / side.share_words;
+  const std::uint64_t within = index % side.share_words;
+  const std::uint64_t call = share / side.members;
+  const std::uint64_t peer = share % side.members;
+  // Of a buffer that holds only this member's shares: where they lie among those of all members.
+  const std::uint64_t among_all = (share * side.members + side.member) * side.share_words + within;
+  switch (side.kind) {
+    case CollectiveKind::Broadcast:
+      return scramble(pattern.key, index) ^ (side.output || side.member == 0 ? 0U : ~0U);
+    case CollectiveKind::AllGather:
+      if (!side.output && !side.in_place) return scramble(pattern.key, among_all);
+      return scramble(pattern.key, index) ^ (side.output || peer == side.member ? 0U : ~0U);
+    case CollectiveKind::AllToAll: {
+      const std::uint64_t pair =
+          side.output ? peer * side.members + side.member : std::uint64_t{side.member} * side.members + peer;
+      return scramble(pattern.key, (call * side.members * side.members + pair) * side.share_words + within);
+    }
+    default:
+      break;
+  }
+  const bool scatters = side.kind == CollectiveKind::ReduceScatter;
+  const std::uint64_t place = scatters && side.output && !side.in_place ? among_all : index;
+  const bool summed = side.output && (!scatters || !side.in_place || peer == side.member);
+  const std::int32_t total = members_total(pattern, summed ? side.members : side.member + 1, place);
+  return scaled(pattern.key, place, total - members_total(pattern, summed ? 0 : side.member, place));
+}
+
 template <PatternKind Kind>
 XFERBENCH_ANYWHERE std::uint32_t plain_word(const Pattern& pattern, std::uint64_t index) {
   if constexpr (Kind == PatternKind::Random) {
@@ -108,6 +161,8 @@ XFERBENCH_ANYWHERE std::uint32_t plain_word(const Pattern& pattern, std::uint64_
     return ramp_word(static_cast<std::uint32_t>(pattern.key), index);
   } else if constexpr (Kind == PatternKind::Guard) {
     return scramble(pattern.key, index) | 0x01010101U;
+  } else if constexpr (Kind == PatternKind::Collective) {
+    return collective_word(pattern, index);
   } else if constexpr (Kind == PatternKind::Sum) {
     return scaled(pattern.key, index, running_total(pattern.key, pattern.term, index));
   } else if constexpr (Kind == PatternKind::Addend) {
@@ -147,6 +202,8 @@ inline __attribute__((always_inline)) auto with_pattern_kind(PatternKind kind, c
       return body.template operator()<PatternKind::Compressible>();
     case PatternKind::Guard:
       return body.template operator()<PatternKind::Guard>();
+    case PatternKind::Collective:
+      return body.template operator()<PatternKind::Collective>();
     case PatternKind::Random:
       break;
   }

@@ -14,12 +14,14 @@ std::string_view name_of(AtomicType type) {
 }
 
 std::string_view kind_of(const Probe& probe) {
+  if (const auto* collective = std::get_if<Collective>(&probe)) return name_of(collective->kind);
   constexpr std::array<std::string_view, std::variant_size_v<Probe>> kKinds = {
       "atomics", "pointer_chase", "empty_launches", "clock_skew"};
   return kKinds.at(probe.index());
 }
 
 std::vector<Executor> executors_of(const Probe& probe) {
+  if (const auto* collective = std::get_if<Collective>(&probe)) return collective->executors;
   if (const auto* adds = std::get_if<AtomicAdds>(&probe)) return adds->executors;
   if (const auto* chase = std::get_if<PointerChase>(&probe)) return {chase->executor};
   if (const auto* launches = std::get_if<EmptyLaunches>(&probe)) return {launches->executor};
@@ -33,6 +35,7 @@ std::optional<ProbeBuffer> buffer_of(const Probe& probe) {
 }
 
 std::string to_text(const Probe& probe, bool with_rank) {
+  if (const auto* collective = std::get_if<Collective>(&probe)) return to_text(*collective);
   std::string executors;
   for (const Executor& executor : executors_of(probe)) executors += to_text(executor, with_rank);
   if (const auto* adds = std::get_if<AtomicAdds>(&probe)) {

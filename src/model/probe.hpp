@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "model/collective.hpp"
 #include "model/location.hpp"
 
 namespace xferbench {
@@ -61,7 +62,7 @@ struct ClockSkew {
   bool operator==(const ClockSkew&) const = default;
 };
 
-using Probe = std::variant<AtomicAdds, PointerChase, EmptyLaunches, ClockSkew>;
+using Probe = std::variant<AtomicAdds, PointerChase, EmptyLaunches, ClockSkew, Collective>;
 
 // One timed iteration of a probe.
 struct ProbeSample {
@@ -81,7 +82,8 @@ enum ClockReadingPlace : size_t {
   kFirstUnitTicks,  // from here, one for each XCC or SM: its delay after the earliest, negative if unread
 };
 
-std::string_view kind_of(const Probe& probe);  // "atomics", "pointer_chase", "empty_launches", "clock_skew"
+// "atomics", "pointer_chase", "empty_launches", "clock_skew", or the name of a collective.
+std::string_view kind_of(const Probe& probe);
 std::vector<Executor> executors_of(const Probe& probe);
 
 struct ProbeBuffer {

@@ -4,6 +4,10 @@
 
 namespace xferbench {
 
+const Collective* collective_in(const TestSpec& test) {
+  return test.entries.empty() ? nullptr : std::get_if<Collective>(std::get_if<Probe>(&test.entries.front()));
+}
+
 size_t probe_number(const TestSpec& test, size_t entry) {
   const auto is_no_probe = [](const Entry& other) { return !std::holds_alternative<Probe>(other); };
   return entry - (std::ranges::partition_point(test.entries, is_no_probe) - test.entries.begin());

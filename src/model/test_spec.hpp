@@ -82,6 +82,9 @@ const Kind& entry_at(const TestSpec& test, size_t number) {
   return std::get<Kind>(test.entries.at(number));
 }
 
+// Null unless the test is a collective, which runs by itself.
+const Collective* collective_in(const TestSpec& test);
+
 // Of an entry that is a probe. Messages and tables number probes by themselves, from 0.
 size_t probe_number(const TestSpec& test, size_t entry);
 

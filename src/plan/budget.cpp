@@ -60,6 +60,16 @@ class RankDemands {
     for (const Memory& memory : route.destinations) add_operand(memory, route.executor, destination_bytes);
   }
 
+  void add_collective(const Collective& collective) {
+    const CollectiveSizes sizes = sizes_of(collective);
+    for (const Executor& member : collective.executors) {
+      const Memory memory{MemoryKind::Gpu, member.index, member.rank};
+      add_buffer(memory, collective.bytes * collective.calls);
+      if (!collective.in_place) add_buffer(memory, std::min(sizes.input, sizes.output) * collective.calls);
+      add_buffer(memory, sizes.lead_in);
+    }
+  }
+
   [[nodiscard]] const auto& by_pool_rank_and_index() const { return bytes_; }
 
  private:
@@ -161,6 +171,7 @@ std::vector<MemoryDemand> memory_demands(const TestSpec& test, const Settings& s
       const auto& probe = std::get<Probe>(entry);
       for (const Executor& executor : executors_of(probe)) own.add_executor(executor);
       if (const auto buffer = buffer_of(probe)) own.add_buffer(buffer->memory, buffer->bytes);
+      if (const auto* collective = std::get_if<Collective>(&probe)) own.add_collective(*collective);
     }
   }
 

@@ -69,7 +69,18 @@ FaultTarget swap_target(const TestSpec& test, const Settings& settings, const Cl
   refuse_fault(Fault::Swap, "two transfers of one size whose executors can reach each other's sources");
 }
 
+void check_collective_fault(const Collective& collective, const RunSettings& run) {
+  const Fault fault = run.inject;
+  if (fault == Fault::SkipAfterWarmup && run.warmups == 0) refuse_fault(fault, "NUM_WARMUPS above 0");
+  if (fault == Fault::Shift && collective.in_place) refuse_fault(fault, "a collective that is not in place");
+  if (!applies_to_collectives(fault)) refuse_fault(fault, "a transfer");
+}
+
 }  // namespace
+
+bool applies_to_collectives(Fault fault) {
+  return fault != Fault::SelfCopy && fault != Fault::Swap && fault != Fault::ShortRead;
+}
 
 std::vector<std::string> check_test(const TestSpec& test, const Settings& settings, const Cluster& cluster,
                                     bool shows_figures) {
@@ -77,6 +88,7 @@ std::vector<std::string> check_test(const TestSpec& test, const Settings& settin
   refuse_if(test.entries.empty(), "the test holds nothing to run");
   refuse_if(entries > kMaxTransfersPerTest, "the test has {} transfers, and the limit is {}; split it",
             entries, kMaxTransfersPerTest);
+  refuse_if(collective_in(test) != nullptr && test.entries.size() > 1, "a collective runs by itself");
   check_settings(settings, cluster);
 
   Warnings warnings;
@@ -111,6 +123,10 @@ std::vector<std::string> memory_notes(const TestSpec& test, const Cluster& clust
 }
 
 FaultTarget fault_target(const TestSpec& test, const Settings& settings, const Cluster& cluster) {
+  if (const Collective* collective = collective_in(test)) {
+    check_collective_fault(*collective, settings.run);
+    return {};
+  }
   const Fault fault = settings.run.inject;
   const auto first_where = [&](std::string_view need, const auto& applies) -> FaultTarget {
     for (const auto& [number, transfer] : entries_of<Transfer>(test)) {

@@ -39,6 +39,9 @@ struct FaultTarget {
   size_t partner = 0;  // for swap, the other transfer
 };
 
+// In a collective, drop-pong keeps the last GPU from calling the library.
+bool applies_to_collectives(Fault fault);
+
 // Throws InputError, saying what the fault needs, if it applies to nothing here.
 FaultTarget fault_target(const TestSpec& test, const Settings& settings, const Cluster& cluster);
 

@@ -148,6 +148,11 @@ class TestReader {
     if (executors.empty()) input.at("exe").refuse("expected at least one executor");
     const auto count = [&](std::string_view key) { return input.at(key).integer(); };
     const std::string kind = input.at("kind").text();
+    if (const auto* name = std::ranges::find(kCollectiveNames, kind); name != kCollectiveNames.end()) {
+      return Collective{static_cast<CollectiveKind>(name - kCollectiveNames.begin()), executors,
+                        input.at("bytes").whole_number(), count("calls"),
+                        switch_at(input, "in_place", false)};
+    }
     if (kind == kind_of(AtomicAdds())) {
       return AtomicAdds{executors, memory(input.at("memory")),
                         enumerator_at(input, "type", AtomicType::Bf16).value_or(AtomicType::Int32),

@@ -102,6 +102,7 @@ ResultJson probe_json(const Probe& probe, const TestEntry& entry, const Run& run
     json["bytes"] = buffer->bytes;
   }
   if (const auto* adds = std::get_if<AtomicAdds>(&probe)) json["type"] = name_of(adds->type);
+  if (const auto* collective = std::get_if<Collective>(&probe)) json["in_place"] = collective->in_place;
   for (const auto& [name, value] : probe_parameters(probe)) json[name] = value;
   if (run.measured) json["validation"] = validation_word(*entry.test);
   for (const auto& [name, value] : entry.verdict().probe_figures) json[name] = value;

@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/shell_text.hpp"
+#include "run/collective_hang.hpp"
 #include "run/test_run.hpp"
 #include "settings/setting_names.hpp"
 #include "settings/setting_table.hpp"
@@ -38,8 +39,10 @@ std::string how_to_repeat(const TestResult& result, const Settings& settings, co
 
 }  // namespace
 
-Engine::Engine(const Cluster& cluster, Communicator& communicator, GpuRuntime* runtime, EngineHooks hooks)
-    : resources_(std::make_unique<EngineResources>(cluster, communicator, runtime, std::move(hooks))) {}
+Engine::Engine(const Cluster& cluster, Communicator& communicator, GpuRuntime* runtime, EngineHooks hooks,
+               const CollectiveLibrary* library)
+    : resources_(
+          std::make_unique<EngineResources>(cluster, communicator, runtime, std::move(hooks), library)) {}
 
 Engine::~Engine() = default;
 
@@ -49,7 +52,8 @@ TestResult Engine::run(const TestSpec& test, const Settings& settings) {
   auto run = std::make_unique<TestRun>(*resources_, test, settings);
   bool interrupted = false;
   try {
-    run->measure(result);
+    measure_and_end_hangs([&] { run->measure(result); }, test, resources_->collectives,
+                          resources_->communicator, resources_->cluster);
   } catch (TestFailed& failed) {
     result = {result.test, result.validation, result.settings, std::move(failed.failures), result.warnings};
     if (resources_->rank == 0)
@@ -74,8 +78,10 @@ TestResult Engine::run(const TestSpec& test, const Settings& settings) {
 
 // Freeing memory under work that will not end would hang or corrupt, so it is leaked instead.
 void Engine::leak(std::unique_ptr<TestRun> run) {
-  auto fresh = std::make_unique<EngineResources>(resources_->cluster, resources_->communicator,
-                                                 resources_->runtime, resources_->hooks);
+  auto fresh =
+      std::make_unique<EngineResources>(resources_->cluster, resources_->communicator, resources_->runtime,
+                                        resources_->hooks, resources_->collectives.library());
+  resources_->collectives.drop();
   std::ignore = run.release();
   std::ignore = std::exchange(resources_, std::move(fresh)).release();
 }

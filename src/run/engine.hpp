@@ -14,6 +14,7 @@
 namespace xferbench {
 
 class TestRun;
+struct CollectiveLibrary;
 struct EngineResources;
 
 // The engine's only ways to reach the user. Each may be left empty.
@@ -27,7 +28,8 @@ struct EngineHooks {
 class Engine {
  public:
   // The arguments outlive the engine. `runtime` is null without a GPU.
-  Engine(const Cluster& cluster, Communicator& communicator, GpuRuntime* runtime, EngineHooks hooks = {});
+  Engine(const Cluster& cluster, Communicator& communicator, GpuRuntime* runtime, EngineHooks hooks = {},
+         const CollectiveLibrary* library = nullptr);
   ~Engine();
 
   // Every rank calls this with the same test, which the plan has found legal. A failure is part of the

@@ -5,6 +5,7 @@
 
 #include "model/pattern_host.hpp"
 #include "plan/check.hpp"
+#include "run/collective_layout.hpp"
 
 namespace xferbench {
 namespace {
@@ -77,7 +78,9 @@ Assignment with_injected_fault(Layout& layout, const TestSpec& test, const Setti
     });
   };
   const auto place = work_of(target.entry);
-  if (settings.run.inject == Fault::DropPong) {
+  if (auto* collective = std::get_if<CollectiveWork>(&*place)) {
+    plant_in_collective(layout, *collective, settings);
+  } else if (settings.run.inject == Fault::DropPong) {
     --std::get<PingPongHalf>(place[1]).laps;  // pong follows ping
   } else if (settings.run.inject == Fault::Swap) {
     std::swap(std::get<Work>(*place).sources, std::get<Work>(*work_of(target.partner)).sources);

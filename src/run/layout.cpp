@@ -9,6 +9,7 @@
 #include "model/pattern_host.hpp"
 #include "plan/check.hpp"
 #include "plan/reach.hpp"
+#include "run/collective_layout.hpp"
 
 namespace xferbench {
 namespace {
@@ -146,7 +147,10 @@ Layout lay_out(const TestSpec& test, const Settings& settings, const Cluster& cl
     if (takes(entry)) lay_out_pingpong(layout, pingpong, entry, entry_label(test, entry, cluster), settings);
   }
   for (const auto& [entry, probe] : entries_of<Probe>(test)) {
-    if (takes(entry)) lay_out_probe(layout, test, entry, settings.data.seed);
+    if (!takes(entry)) continue;
+    const auto* collective = std::get_if<Collective>(&probe);
+    collective != nullptr ? lay_out_collective(layout, *collective, entry, rank)
+                          : lay_out_probe(layout, test, entry, settings.data.seed);
   }
   layout.next_key = test.entries.size() * kKeysPerEntry;
   share_across_ranks(layout, layout.assignment, cluster);

@@ -9,6 +9,21 @@
 #include "run/phases.hpp"
 
 namespace xferbench {
+namespace {
+
+// Every rank of a collective times its own members. As in nccl-tests the mean counts, and the first gets it.
+void average_over_ranks(std::vector<SampleLog>& logs) {
+  std::vector<double>* means = nullptr;
+  double ranks = 0;
+  for (SampleLog& log : logs) {
+    if (log.entries.empty()) continue;
+    std::vector<double>& own = log.entries.begin()->second.measured.samples_ms;
+    if (ranks++ == 0) means = &own;
+    for (size_t i = 0; i < means->size(); ++i) (*means)[i] += (own.at(i) - (*means)[i]) / ranks;
+  }
+}
+
+}  // namespace
 
 void SampleLog::add(const Outcomes& outcomes, const TestSpec& test, const Settings& settings) {
   constexpr size_t kMostKeptLaps = 10'000'000;
@@ -46,6 +61,8 @@ void SampleLog::close(const Settings& settings) {
 }
 
 void merge_logs(std::vector<SampleLog> logs, TestResult& result) {
+  const bool is_collective = collective_in(result.test) != nullptr;
+  if (is_collective) average_over_ranks(logs);
   SampleLog all;
   for (SampleLog& log : logs) {
     all.entries.merge(log.entries);
@@ -61,7 +78,7 @@ void merge_logs(std::vector<SampleLog> logs, TestResult& result) {
     const std::vector<double>& times = samples.measured.samples_ms;
     const bool probe = std::holds_alternative<Probe>(result.test.entries[number]);
     if (times.size() != result.wall_samples_ms.size() ||
-        !std::ranges::all_of(times, [&](double ms) { return probe || ms > 0; })) {
+        !std::ranges::all_of(times, [&](double ms) { return (probe && !is_collective) || ms > 0; })) {
       const char* complaint =
           probe ? " did not run"
                 : " has no measurable time in some iteration: it did not run, or is too short for the clock";

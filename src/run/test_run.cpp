@@ -158,7 +158,7 @@ void TestRun::prepare_jobs(std::unique_ptr<JobSet>& jobs, const Assignment& assi
   jobs = std::make_unique<JobSet>(resources_.cluster, resources_.rank);
   jobs->prepare(assignment,
                 {resources_.cluster, resources_.rank, settings_, resources_.runtime, buffers_, jobs->cores(),
-                 resources_.workspaces},
+                 resources_.workspaces, resources_.collectives},
                 phases_);
 }
 

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "run/engine.hpp"
+#include "run/executors/collective/collective_group.hpp"
 #include "run/fault_injection.hpp"
 #include "run/job_set.hpp"
 #include "run/layout.hpp"
@@ -18,8 +19,13 @@ namespace xferbench {
 
 // What the engine keeps from one test to the next.
 struct EngineResources {
-  EngineResources(const Cluster& machines, Communicator& ranks, GpuRuntime* gpus, EngineHooks user_hooks)
-      : cluster(machines), communicator(ranks), runtime(gpus), hooks(std::move(user_hooks)) {}
+  EngineResources(const Cluster& machines, Communicator& ranks, GpuRuntime* gpus, EngineHooks user_hooks,
+                  const CollectiveLibrary* library)
+      : cluster(machines),
+        communicator(ranks),
+        runtime(gpus),
+        hooks(std::move(user_hooks)),
+        collectives(library) {}
 
   const Cluster& cluster;
   Communicator& communicator;
@@ -29,6 +35,7 @@ struct EngineResources {
   const Machine& machine = cluster.at(rank);
   BlockPool pool{machine, runtime};
   GpuWorkspaces workspaces{machine, runtime};
+  CollectiveGroups collectives;
 };
 
 // Runs a test from allocation to its figures, in step with the other ranks.

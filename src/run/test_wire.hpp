@@ -33,4 +33,9 @@ void serialize(auto& archive, PingPong& pingpong) {
   archive(ping, pong, laps);
 }
 
+void serialize(auto& archive, Collective& collective) {
+  auto& [kind, executors, bytes, calls, in_place] = collective;
+  archive(kind, executors, bytes, calls, in_place);
+}
+
 }  // namespace xferbench

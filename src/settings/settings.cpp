@@ -238,6 +238,9 @@ SettingTable system_rows(SystemSettings& system) {
       switch_setting("TB_FORCE_SINGLE_POD", system.force_single_pod, "Treat all ranks as one pod"),
       integer_setting({"TB_WALLCLOCK_RATE", kPerRank}, system.wallclock_khz, at_least(1),
                       "GPU clock in kHz, where the runtime reports none (AMD)"),
+      text_setting({"XFERBENCH_COLLECTIVE_LIBRARY", kPerRank | kCommandOnly | kNoBearing},
+                   system.collective_library, "File or folder of NCCL or RCCL, or `none`")
+          .when_unset("searched for"),
   };
 }
 

@@ -123,6 +123,7 @@ struct SystemSettings {
   bool show_all_numa = false;
   bool force_single_pod = false;
   std::optional<int> wallclock_khz;
+  std::string collective_library;  // empty: it is searched for
 };
 
 struct Settings {

@@ -85,6 +85,18 @@ struct Nic {
   bool operator==(const Nic&) const = default;
 };
 
+// NCCL or RCCL, as one rank has it. All is empty unless the command looked for it.
+struct CollectiveLibraryInfo {
+  std::string name;
+  std::string version;  // empty if it is absent
+  std::string file;
+  std::string why_absent;
+  std::vector<std::string> variables;  // "NCCL_ALGO=Ring"
+
+  [[nodiscard]] bool present() const { return !version.empty(); }
+  bool operator==(const CollectiveLibraryInfo&) const = default;
+};
+
 // What one rank sees.
 struct Machine {
   std::string hostname;
@@ -99,6 +111,7 @@ struct Machine {
   std::vector<Gpu> gpus;
   std::vector<Nic> nics;
   Identity identity;
+  CollectiveLibraryInfo collective_library;
 
   bool operator==(const Machine&) const = default;
 };

@@ -146,6 +146,14 @@ void for_each_field(MaybeConst<BackendStatus> auto& backend, auto&& field) {
   field("detail", backend.detail);
 }
 
+void for_each_field(MaybeConst<CollectiveLibraryInfo> auto& library, auto&& field) {
+  field("name", library.name);
+  field("version", library.version);
+  field("file", library.file);
+  field("why_absent", library.why_absent);
+  field("variables", library.variables);
+}
+
 void for_each_field(MaybeConst<Machine> auto& machine, auto&& field) {
   field("hostname", machine.hostname);
   field("host_id", machine.host_id);
@@ -154,6 +162,7 @@ void for_each_field(MaybeConst<Machine> auto& machine, auto&& field) {
   field("pod", machine.pod);
   field("vendor", machine.vendor);
   field("backends", machine.backends);
+  field("collective_library", machine.collective_library);
   field("hidden_nodes", machine.hidden_nodes);
   field("free_host_bytes", machine.free_host_bytes);
   field("nodes", machine.nodes);

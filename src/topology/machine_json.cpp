@@ -45,8 +45,9 @@ nlohmann::ordered_json write_value(const Value& value) {
   } else {
     nlohmann::ordered_json object;
     for_each_field(value, [&]<class Member>(const char* name, const Member& member) {
-      // Of an identity, only what is known is written.
-      if constexpr (std::is_same_v<Value, Identity> || std::is_same_v<Member, Identity>) {
+      // Of an identity, only what is known is written, and a library only if it was looked for.
+      if constexpr (std::is_same_v<Value, Identity> || std::is_same_v<Member, Identity> ||
+                    std::is_same_v<Member, CollectiveLibraryInfo>) {
         if (member == Member()) return;
       }
       object[name] = write_value(member);

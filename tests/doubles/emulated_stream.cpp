@@ -43,7 +43,9 @@ class EmulatedEvent final : public GpuEvent {
   std::shared_ptr<Moment> moment_ = std::make_shared<Moment>(NAN);
 };
 
-class EmulatedStream final : public GpuStream {
+thread_local const LentStream* lent_by_this_thread = nullptr;
+
+class EmulatedStream final : public GpuStream, public LentStream {
  public:
   EmulatedStream(const std::shared_ptr<EmulatedDriver>& driver, int gpu, const StreamOptions& options)
       : driver_(driver),
@@ -105,6 +107,13 @@ class EmulatedStream final : public GpuStream {
     driver_->advance_host_time(now_s_);
     return true;
   }
+
+  void* lend() override {
+    lent_by_this_thread = this;
+    return static_cast<LentStream*>(this);
+  }
+
+  void queue(std::function<void(EmulatedLaunch&)> work) override { enqueue({.run = std::move(work)}, {}); }
 
  private:
   struct Step {
@@ -229,6 +238,8 @@ std::unique_ptr<GpuStream> make_emulated_stream(const std::shared_ptr<EmulatedDr
   }
   return std::make_unique<EmulatedStream>(driver, gpu, options);
 }
+
+const LentStream* last_lent_stream() { return lent_by_this_thread; }
 
 std::unique_ptr<GpuEvent> make_emulated_event(int gpu) { return std::make_unique<EmulatedEvent>(gpu); }
 

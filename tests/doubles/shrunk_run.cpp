@@ -44,6 +44,11 @@ TestSpec shrunk_test(TestSpec test) {
       pingpong->laps = std::min(pingpong->laps, kShrunkLaps);
     } else if (auto* adds = std::get_if<AtomicAdds>(&std::get<Probe>(entry))) {
       adds->bytes = std::min(adds->bytes, kShrunkBytes);
+    } else if (auto* collective = std::get_if<Collective>(&std::get<Probe>(entry))) {
+      const std::uint64_t least = 16 * collective->executors.size();
+      collective->bytes =
+          std::min(collective->bytes, std::max(kShrunkBytes / least, std::uint64_t{1}) * least);
+      collective->calls = std::min(collective->calls, 2);
     } else if (auto* chase = std::get_if<PointerChase>(&std::get<Probe>(entry))) {
       chase->bytes = std::min(chase->bytes, kShrunkBytes);
       chase->loads = std::min(chase->loads, kShrunkLoads);
@@ -58,6 +63,7 @@ double amount_of_work(const Entry& entry) {
   if (const auto* pingpong = std::get_if<PingPong>(&entry)) return pingpong->laps;
   const auto& probe = std::get<Probe>(entry);
   if (const auto* adds = std::get_if<AtomicAdds>(&probe)) return static_cast<double>(adds->bytes);
+  if (const auto* collective = std::get_if<Collective>(&probe)) return static_cast<double>(collective->bytes);
   if (const auto* chase = std::get_if<PointerChase>(&probe)) return static_cast<double>(chase->loads);
   return 1;
 }

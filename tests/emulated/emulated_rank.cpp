@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "tests/doubles/collectives/emulated_nccl.hpp"
 #include "tests/doubles/emulated_monitor.hpp"
 #include "tests/doubles/emulated_runtime.hpp"
 #include "tests/doubles/runnable_here.hpp"
@@ -20,7 +21,10 @@ Machine in_forced_pod(Machine machine) {
 }  // namespace
 
 EmulatedRank::EmulatedRank(const Emulation& emulation, int rank, EmulatedNetwork& network)
-    : shrinks_(emulation.shrinks), options_(emulation.options), network_(network) {
+    : shrinks_(emulation.shrinks),
+      in_one_process_(!emulation.has_other_processes),
+      options_(emulation.options),
+      network_(network) {
   options_.rank = rank;
   const Machine invented = machine_of_rank(emulation, rank);
   machine_ = shrinks_ ? runnable_when_shrunk(invented) : runnable_here(invented, emulation.thread_ranks);
@@ -47,6 +51,9 @@ void EmulatedRank::put_under(Platform& platform) {
     described.backends = backends.statuses;
     described.origin = machine_.origin.empty() ? "EMULATED" : "EMULATED; " + machine_.origin;
     return described;
+  };
+  platform.load_collectives = [this](GpuVendor vendor, const std::string& choice) {
+    return emulated_collective_library(vendor, in_one_process_ ? choice : "none");
   };
   platform.now_s = [this] { return options_.elapsed_s(); };
   platform.around_test = std::bind_front(&EmulatedRank::run_test, this);

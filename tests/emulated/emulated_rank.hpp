@@ -22,6 +22,7 @@ class EmulatedRank {
                       const Cluster& cluster, Communicator& communicator);
 
   bool shrinks_;
+  bool in_one_process_;  // only then can the emulated collective library reach all ranks
   EmulatorOptions options_;
   Machine machine_;
   EmulatedNetwork& network_;

@@ -55,6 +55,7 @@ void read_environment(Emulation& emulation) {
   const auto processes = std::min(by_hand.value_or(launch.ranks.value_or(1)), kMostRanks);
   if (processes > 1 && emulation.thread_ranks > 1)
     throw InputError("--ranks runs all ranks in one process. Start it without TB_NUM_RANKS or a launcher");
+  emulation.has_other_processes = processes > 1;
   if (processes > 1) {
     const std::uint64_t rank = by_hand ? number_in_environment({"TB_RANK"}).value_or(0) : launch.rank;
     emulation.options.rank = static_cast<int>(rank % processes);

@@ -13,6 +13,7 @@ namespace xferbench {
 struct Emulation {
   int split_parts = 0;  // if not zero, nothing is emulated
   Cluster machines;     // of the file
+  bool has_other_processes = false;
   int thread_ranks = 1;
   bool shrinks = false;
   EmulatorOptions options;  // of the first rank in this process

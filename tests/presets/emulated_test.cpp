@@ -35,6 +35,7 @@ const std::vector<PresetRun> kPresetRuns = {
     {"all_load"},
     {"all_store"},
     {"bmasweep", {"NUM_SUB_EXECS=2"}},
+    {"collectives", {"XFERBENCH_COLLECTIVE_LIBRARY=none", "LAST_SIZE=16K"}},
     {"gfxsweep", kSmallGrid},
     {"hbm", {"UNROLLS=4"}},
     {"hbm", {"UNROLLS=4", "USE_WALLCLOCK=0", "SHOW_DETAILS=2"}, 2, GpuVendor::Amd},

@@ -72,7 +72,7 @@ TEST_P(EveryPreset, RunsOrNamesTheMissingHardware) {
   const std::string without_gpu = refusal_of(GetParam(), {cpu_only_machine(2)});
   EXPECT_EQ(without_gpu.empty(), needs.gpus == 0 && !needs.nic) << without_gpu;
 
-  const std::set<std::string> need_more = {"one2all_latency", "ring_latency"};
+  const std::set<std::string> need_more = {"collectives", "one2all_latency", "ring_latency"};
   if (needs.gpus > 1 || needs.nic || need_more.contains(GetParam())) return;
   EXPECT_EQ(refusal_of(GetParam(), nvidia_gpus(1)), "");
 }

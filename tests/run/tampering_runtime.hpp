@@ -76,6 +76,7 @@ class TamperingRuntime final : public GpuRuntime {
       watch_(nullptr);
       honest_->record(event);
     }
+    void* lend() override { return honest_->lend(); }
     [[nodiscard]] bool idle() override { return honest_->idle(); }
     void release_engine() override {
       on_release_(std::exchange(last_copy_bytes_, 0));

@@ -14,7 +14,7 @@ namespace xferbench {
 namespace {
 
 struct SentTest {
-  std::vector<std::variant<Transfer, PingPong>> entries;
+  std::vector<std::variant<Transfer, PingPong, Collective>> entries;
   SettingValues adjustments;
   bool watched = false;
 };
@@ -31,6 +31,8 @@ SentTest to_send(const PresetTest& test, Settings settings) {
       sent.entries.emplace_back(*transfer);
     } else if (const auto* pingpong = std::get_if<PingPong>(&entry)) {
       sent.entries.emplace_back(*pingpong);
+    } else if (const Collective* collective = collective_in(test.spec)) {
+      sent.entries.emplace_back(*collective);
     } else {
       throw RunError(test.label + ": a probe cannot be sent to the other ranks");
     }

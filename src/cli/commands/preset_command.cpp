@@ -96,6 +96,9 @@ class PresetRun {
                           experiment_.show_each_test, experiment_.failures_expected});
         };
         inspection_ ? inspection_->around(test.spec, test.watched, measure) : measure();
+        if (experiment_.ends_run &&
+            session_.on_any_rank(session_.is_rank_zero() && experiment_.ends_run(results.back())))
+          return;
       }
       if (!experiment_.follow_up) break;
       follow_ups = session_.is_rank_zero() ? experiment_.follow_up(results) : std::vector<PresetTest>();

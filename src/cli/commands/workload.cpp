@@ -149,6 +149,7 @@ std::string preset_usage(const PresetInfo& info) {
 PresetWorkload::PresetWorkload(Session& session, const PresetInfo& info, CommandWords words)
     : session_(session), info_(info), preset_(info.make()) {
   preset_->set_defaults(session.settings);
+  session.uses_collectives = info.uses_collectives;
   session.start(preset_->settings());
   if (info.size_use != SizeUse::NotAnArgument && !words.empty()) {
     size_ = parse_size_argument(words[0]);

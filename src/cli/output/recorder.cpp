@@ -13,6 +13,20 @@
 #include "results/result_json.hpp"
 
 namespace xferbench {
+namespace {
+
+// Rank 0's, so that `compare` shows a change of them. Those of every rank are in its machine.
+void note_collective_library(Run& run) {
+  const CollectiveLibraryInfo& library = run.cluster.at(0).collective_library;
+  if (!library.present()) return;
+  run.versions.emplace_back(library.name, library.version);
+  for (const std::string& variable : library.variables) {
+    const size_t equals = variable.find('=');
+    run.settings.emplace_back(variable.substr(0, equals), variable.substr(equals + 1));
+  }
+}
+
+}  // namespace
 
 Run started_run(const std::vector<std::string>& command, const std::string& name) {
   Run run;
@@ -103,6 +117,7 @@ void Recorder::begin(bool measured) {
     for (const Setting& setting : table)
       run_.settings.emplace_back(setting.name, setting.text().value_or(""));
   }
+  note_collective_library(run_);
   choose_streamed_formats();
   write_each([&](const Output& output) {
     if (output.streamed == nullptr) return;

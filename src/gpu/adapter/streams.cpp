@@ -81,6 +81,10 @@ class VendorStream final : public GpuStream {
     on_gpu(gpu_, [&] { vendor::release_engine(stream_.get()); });
   }
 
+  void* lend() override {
+    return on_gpu(gpu_, [&] { return stream_.get(); });
+  }
+
  private:
   int gpu_;
   LaunchLimits limits_;

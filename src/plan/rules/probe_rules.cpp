@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/units.hpp"
 #include "model/probe_patterns.hpp"
@@ -46,6 +47,27 @@ void check_probe_details(const ClockSkew& skew, const RuleContext& context) {
   const std::uint64_t all = (std::uint64_t{1} << std::clamp(gpu.xccs, 1, 32)) - 1;
   refuse_if(skew.excluded_xccs >= all,
             "XCC_MASK must leave one of the GPU's XCCs, and name no other: below {}", all);
+}
+
+void check_probe_details(const Collective& collective, const RuleContext& context) {
+  const std::vector<Executor>& members = collective.executors;
+  refuse_if(members.size() < 2 || members.size() > kMostCollectiveMembers,
+            "a collective has 2 to {} GPUs, not {}", kMostCollectiveMembers, members.size());
+  refuse_if(std::set(members.begin(), members.end()).size() < members.size(),
+            "a GPU can take part only once");
+  const std::uint64_t unit = sizeof(float) * (has_shares(collective.kind) ? members.size() : 1);
+  refuse_if(collective.bytes == 0 || collective.bytes % unit != 0 || collective.calls < 1,
+            "the size must be a positive multiple of {} bytes", unit);
+  refuse_if(collective.in_place && collective.kind == CollectiveKind::AllToAll,
+            "the library has no all-to-all in place");
+  for (const Executor& member : members) {
+    refuse_if(!context.cluster.at(member.rank).collective_library.present(),
+              "rank {} has no collective library", member.rank);
+  }
+  const DataSettings& data = context.settings.data;
+  if (!data.fill_pattern.empty() || !data.fill_compress.empty())
+    context.warnings.add(
+        "FILL_PATTERN and FILL_COMPRESS do not apply to collectives, whose sums must be exact");
 }
 
 }  // namespace

@@ -11,6 +11,7 @@
 namespace xferbench {
 
 class BufferSet;
+class CollectiveGroups;
 class CorePool;
 class GpuWorkspaces;
 
@@ -29,6 +30,7 @@ struct JobContext {
   BufferSet& buffers;
   CorePool& cores;
   GpuWorkspaces& workspaces;
+  CollectiveGroups& collectives;
 
   [[nodiscard]] const Machine& machine() const { return cluster.at(rank); }
 };

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <ranges>
 #include <variant>
@@ -63,7 +64,34 @@ struct ProbeWork {
   std::optional<size_t> buffer;
 };
 
-using WorkItem = std::variant<Work, PingPongHalf, ProbeWork>;
+struct CollectiveBuffers {
+  BufferRef input;
+  BufferRef output;
+  BufferRef lead_in;
+};
+
+// One call of the library, which every member makes alike.
+struct CollectiveCall {
+  std::int64_t input_offset = 0;  // in bytes
+  std::int64_t output_offset = 0;
+  std::uint64_t count = 0;  // the floats of a share
+};
+
+struct WordCopy {
+  BufferRef source;
+  BufferRef destination;
+};
+
+struct CollectiveWork {
+  size_t entry = 0;
+  Collective collective;
+  std::map<size_t, CollectiveBuffers> buffers;  // by member, of this rank's
+  std::vector<CollectiveCall> calls;
+  std::optional<size_t> absent_member;  // it makes no call
+  std::optional<WordCopy> late_word;    // the first member makes this copy after its calls
+};
+
+using WorkItem = std::variant<Work, PingPongHalf, ProbeWork, CollectiveWork>;
 
 // The work of the entries that a rank has a share in, whichever rank does it. Each job picks out its own.
 struct Assignment {

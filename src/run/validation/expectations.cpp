@@ -6,7 +6,7 @@
 namespace xferbench {
 namespace {
 
-enum KeyPurpose : std::uint8_t { kTransferKey, kBufferKey, kGuardKey };
+enum KeyPurpose : std::uint8_t { kTransferKey, kBufferKey, kGuardKey, kCollectiveKey };
 
 std::uint64_t mix_key(std::uint64_t state, std::uint64_t value) {
   state = (state ^ value) * 0xD6E8FEB86659FD93ULL + 0x9E3779B97F4A7C15ULL;
@@ -69,6 +69,13 @@ Pattern PatternSet::result(const Transfer& transfer, size_t index) const {
   return chosen_by_user(transfer_key, 0, sources)
       .value_or(Pattern{
           .kind = PatternKind::Sum, .term = static_cast<std::uint8_t>(sources - 1), .key = transfer_key});
+}
+
+Pattern PatternSet::collective(const Collective& collective, size_t member, bool output) const {
+  return {.kind = PatternKind::Collective,
+          .key = key(kCollectiveKey, collective.bytes, static_cast<std::uint64_t>(collective.kind)),
+          .side = {collective.kind, output, collective.in_place, static_cast<std::uint32_t>(member),
+                   static_cast<std::uint32_t>(collective.executors.size()), sizes_of(collective).share / 4}};
 }
 
 Pattern PatternSet::random(size_t buffer_key) const {

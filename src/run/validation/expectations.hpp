@@ -28,6 +28,7 @@ struct Expectation {
   std::optional<size_t> transfer;  // the entry's number, if it is a transfer's buffer
   bool checksummed = false;        // a source of a transfer that only reads
   size_t key = 0;                  // tells it from the test's other buffers, alike on every rank
+  std::optional<Pattern> input;    // of a destination that is also the input: it is given this, and no poison
 };
 
 // Chooses the patterns of a test. They point into this object, so it must outlive them.
@@ -38,6 +39,7 @@ class PatternSet {
   // `index` counts the test's transfers only.
   [[nodiscard]] Pattern source(const Transfer& transfer, size_t index, size_t source) const;
   [[nodiscard]] Pattern result(const Transfer& transfer, size_t index) const;
+  [[nodiscard]] Pattern collective(const Collective& collective, size_t member, bool output) const;
   // For a buffer that belongs to no transfer.
   [[nodiscard]] Pattern random(size_t buffer_key) const;
   [[nodiscard]] Pattern guard(size_t buffer_key, bool before_data) const;

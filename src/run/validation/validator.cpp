@@ -24,7 +24,7 @@ Validator::Validator(BufferSet& buffers, std::span<const Expectation> expectatio
     checked.push_back(guard_of(buffer, true));
     checked.push_back(guard_of(buffer, false));
     if (role == Role::Flags) flags_.push_back(data);
-    data.pattern = poison_for(data.pattern);
+    data.pattern = expectations[buffer].input.value_or(poison_for(data.pattern));
     if (role == Role::Destination) poison_.push_back(data);
   }
 }
@@ -104,6 +104,9 @@ std::vector<DataOrigin> Validator::possible_origins(size_t buffer) const {
     (nearby ? own : others)
         .push_back({full_name(other), expectation.pattern, buffers_.at(other).bytes / 4, nearby});
     if (!nearby) continue;
+    if (expectation.input)
+      own.push_back(
+          {"what was put into " + full_name(other), *expectation.input, buffers_.at(other).bytes / 4, true});
     for (const bool before_data : {true, false}) {
       const PatternRegion guard = guard_of(other, before_data);
       own.push_back({fmt::format("the guard {} {}", before_data ? "before" : "after", full_name(other)),

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <map>
+#include <type_traits>
 #include <utility>
 
 #include "run/executors/core_pool.hpp"
@@ -16,8 +17,13 @@ class ProbeJob final : public StreamJob, private ProbeLauncher {
     for (const ProbeWork& work : assignment.all<ProbeWork>()) {
       if (executors_of(work.probe).front().rank != job_context.rank) continue;
       const ProbeSetup setup{context(), *this, work.buffer, work.key};
-      runners_[work.entry] =
-          std::visit([&](const auto& probe) { return make_probe_runner(probe, setup); }, work.probe);
+      std::visit(
+          [&]<class Kind>(const Kind& probe) {
+            // A collective has a job of its own.
+            if constexpr (!std::is_same_v<Kind, Collective>)
+              runners_[work.entry] = make_probe_runner(probe, setup);
+          },
+          work.probe);
     }
   }
 

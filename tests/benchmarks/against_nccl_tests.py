@@ -1,0 +1,78 @@
+#!/usr/bin/env python3
+"""Holds xferbench against nccl-tests on one GPU: against_nccl_tests.py XFERBENCH NCCL_TESTS_BUILD [ROUNDS]
+
+NCCL_TESTS_BUILD holds all_reduce_perf and the others, built with MPI=1. Open MPI starts two ranks of each
+program. They share the first GPU, and talk over the loopback interface. Both programs must find the same
+NCCL, so put it on the library path. Exits 1 if a figure differs by more than the noise.
+"""
+
+import statistics
+import sys
+from collections import defaultdict
+from pathlib import Path
+
+from measuring import output
+
+COLLECTIVES = ["all_reduce", "all_gather", "reduce_scatter", "alltoall", "broadcast"]
+FIRST, LAST, FACTOR = "64K", "16M", "256"
+
+# By collective, size and placement, the microseconds of each round.
+Times = dict[tuple[str, int, str], list[float]]
+
+
+def on_two_ranks(command: list[str]) -> str:
+    def rank(number: int) -> list[str]:
+        variables = [f"NCCL_HOSTID=host{number}", "NCCL_SOCKET_IFNAME=lo", "NCCL_IB_DISABLE=1"]
+        return ["-np", "1", "env", *variables, "NCCL_TESTS_DEVICE=0", "NUM_GPU_DEVICES=1", *command]
+
+    launcher = ["mpirun", "--bind-to", "none", "--mca", "pml", "ob1", "--mca", "btl", "self,vader"]
+    return output([*launcher, "--mca", "oob_tcp_if_include", "lo", *rank(0), ":", *rank(1)])
+
+
+def add_tables(times: Times, text: str, collectives: list[str]) -> None:
+    """One reader serves both programs, which also proves that their tables are alike."""
+    for name, table in zip(collectives, text.split("out-of-place")[1:], strict=True):
+        if "Out of bounds values : 0 OK" not in table:
+            sys.exit(f"not validated:\n{table}")
+        for row in (line.split() for line in table.splitlines()):
+            if not row or not row[0].isdigit():
+                continue
+            times[name, int(row[0]), "out"].append(float(row[5]))
+            if name != "alltoall":
+                times[name, int(row[0]), "in"].append(float(row[9]))
+
+
+def spread(values: list[float]) -> float:
+    return (max(values) - min(values)) / statistics.median(values)
+
+
+def main(xferbench: str, build: str, rounds: str = "5") -> int:
+    ours: Times = defaultdict(list)
+    theirs: Times = defaultdict(list)
+    sizes = ["--first-size", FIRST, "--last-size", LAST, "--size-factor", FACTOR]
+    for _ in range(int(rounds)):
+        command = [xferbench, "collectives", "--nccl-tests", "--num-iterations", "2", "--num-warmups", "1"]
+        add_tables(ours, on_two_ranks([*command, *sizes]), COLLECTIVES)
+        for name in COLLECTIVES:
+            program = str(Path(build) / f"{name}_perf")
+            add_tables(theirs, on_two_ranks([program, "-b", FIRST, "-e", LAST, "-f", FACTOR]), [name])
+
+    # A time that is too short is as wrong as one that is too long. Noise is the two spreads together.
+    print(f"{'microseconds':32} {'ours':>9} {'theirs':>9}  ratio  noise")
+    differing = 0
+    for key, their_times in theirs.items():
+        our_time, their_time = statistics.median(ours[key]), statistics.median(their_times)
+        noise = spread(ours[key]) + spread(their_times)
+        differs = abs(our_time / their_time - 1) > noise
+        differing += differs
+        name = "{} {} {}".format(*key)
+        figures = f"{our_time:9.1f} {their_time:9.1f} {our_time / their_time:6.3f} {noise:6.3f}"
+        print(f"{name:32} {figures}{' DIFFERS' if differs else ''}")
+    print(f"{len(theirs) - differing} of {len(theirs)} figures agree within the noise")
+    return 1 if differing or not theirs else 0
+
+
+if __name__ == "__main__":
+    if len(sys.argv) not in (3, 4):
+        sys.exit(__doc__)
+    sys.exit(main(*sys.argv[1:]))
