@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <limits>
-#include <map>
+#include <memory_resource>
 #include <string_view>
 #include <tuple>
 #include <unordered_map>
@@ -30,6 +30,16 @@ constexpr std::uint64_t kBytesPerThread = 48 * kKiB;  // its stacks, and the ker
 constexpr std::uint64_t kBytesPerBuffer = kKiB;       // our records
 constexpr std::uint64_t kPageBytes = 4 * kKiB;
 constexpr std::uint64_t kBytesPerPageTableByte = 256;
+
+using PoolPlace = std::tuple<Pool, int, int>;  // with its rank and index
+
+// Numbers the places in their own order.
+struct PoolPlaceNumber {
+  size_t operator()(const PoolPlace& place) const noexcept {
+    const auto [pool, rank, index] = place;
+    return static_cast<size_t>(pool) << 56 | static_cast<size_t>(rank) << 24 | static_cast<size_t>(index);
+  }
+};
 
 // What each rank asks of its host, and of each of its own nodes and GPUs.
 class RankDemands {
@@ -70,7 +80,11 @@ class RankDemands {
     }
   }
 
-  [[nodiscard]] const auto& by_pool_rank_and_index() const { return bytes_; }
+  [[nodiscard]] auto by_pool_rank_and_index() const {
+    std::vector<std::pair<PoolPlace, std::uint64_t>> sorted(bytes_.begin(), bytes_.end());
+    std::ranges::sort(sorted, {}, [](const auto& demand) { return PoolPlaceNumber()(demand.first); });
+    return sorted;
+  }
 
  private:
   void add_operand(const Memory& memory, const Executor& executor, std::uint64_t bytes) {
@@ -98,7 +112,8 @@ class RankDemands {
 
   const Settings& settings_;
   const Cluster& cluster_;
-  std::map<std::tuple<Pool, int, int>, std::uint64_t> bytes_;
+  std::pmr::monotonic_buffer_resource arena_;  // keeps the items of a large cluster together in the caches
+  std::pmr::unordered_map<PoolPlace, std::uint64_t, PoolPlaceNumber> bytes_{&arena_};
 };
 
 // Adds up what ranks on one host ask of the same hardware.
@@ -128,24 +143,33 @@ class SharedDemands {
 
  private:
   using Device = std::tuple<std::string_view, std::int64_t, int>;
+  struct Placed {
+    Pool pool;
+    Device device;
+    size_t demand;
+  };
 
   void add_to(const Device& device, const MemoryDemand& demand) {
     const std::string_view id = cluster_[demand.rank].host_id;
     const int host =
         id.empty() ? demand.rank : first_rank_of_host_.try_emplace(id, demand.rank).first->second;
-    const auto [place, is_new] = places_.try_emplace({demand.pool, host, device}, demands_.size());
-    if (is_new) {
+    std::pmr::vector<Placed>& of_host = places_[host];
+    const auto place = std::ranges::find_if(
+        of_host, [&](const Placed& other) { return other.pool == demand.pool && other.device == device; });
+    if (place == of_host.end()) {
+      of_host.push_back({demand.pool, device, demands_.size()});
       demands_.push_back(demand);
       return;
     }
-    MemoryDemand& total = demands_[place->second];
+    MemoryDemand& total = demands_[place->demand];
     total.bytes = saturating_sum(total.bytes, demand.bytes);
     total.free_bytes = std::min(total.free_bytes, demand.free_bytes);
   }
 
   const Cluster& cluster_;
-  std::unordered_map<std::string_view, int> first_rank_of_host_;
-  std::map<std::tuple<Pool, int, Device>, size_t> places_;
+  std::pmr::monotonic_buffer_resource arena_;
+  std::pmr::unordered_map<std::string_view, int> first_rank_of_host_{&arena_};
+  std::pmr::unordered_map<int, std::pmr::vector<Placed>> places_{&arena_};  // by that rank
   std::vector<MemoryDemand> demands_;
 };
 

@@ -108,9 +108,10 @@ void Recorder::begin(bool measured) {
   run_.measured = measured;
   run_.seed = session_.settings.data.seed;
   run_.percentiles = session_.settings.display.percentiles;
-  run_.cluster = session_.cluster;
+  // A dry run that only lists its tests needs no copy of a large cluster.
+  if (measured || writes_files() || session_.console.is_brief()) run_.cluster = session_.cluster;
   run_.rank_addresses = session_.communicator->addresses();
-  for (const BackendStatus& backend : run_.cluster.at(0).backends) {
+  for (const BackendStatus& backend : session_.cluster.at(0).backends) {
     if (backend.available) run_.versions.emplace_back(backend.name, backend.detail);
   }
   for (const SettingTable& table : {general_settings(session_.settings), session_.own_settings}) {
