@@ -31,7 +31,7 @@ test-rdma: build-tests
 	@$(packages) rdma
 	tests/rig/run-suite build
 
-bench: all
+bench: all build-tests
 	@$(packages) bench
 	cmake --build build --target check_speed nicp2p_table
 	tests/benchmarks/run build

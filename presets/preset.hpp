@@ -69,8 +69,7 @@ struct Experiment {
   // add findings, and pass or fail the run.
   std::function<void(Assessment&, const HostFindings& of_hosts)> assess;
   bool inspects_hosts = false;  // `assess` gets what was found on each rank's host, if every test has run
-  bool outlives_lost_ranks = false;  // the tests that need a lost rank fail, and the others run
-  std::string file_input;            // whatever `build` took from files, which must be the same on every rank
+  std::string file_input;       // whatever `build` took from files, which must be the same on every rank
 
   bool show_peaks = true;                 // the view is followed by the shares of the peaks that were reached
   bool ends_with_verdict = false;         // its output ends with the line of --brief
@@ -135,6 +134,8 @@ struct PresetInfo {
   bool echo_general = true;            // the settings echo starts with the general block
   bool shows_figures = true;           // if not, it only checks data, and what bends a figure is no warning
   bool uses_collectives = false;       // each rank looks for NCCL or RCCL, and its machine tells of it
+  // A rank that never joins gets an absent machine. The tests that need a lost rank fail, and the others run.
+  bool outlives_lost_ranks = false;
   std::function<std::unique_ptr<Preset>()> make;
 };
 

@@ -14,6 +14,7 @@
 #include "base/units.hpp"
 #include "presets/health/health_view.hpp"
 #include "presets/health/link_preset.hpp"
+#include "topology/absent_machine.hpp"
 
 namespace xferbench {
 namespace {
@@ -44,7 +45,7 @@ void refuse_other_size(const HealthLimits& limits, std::uint64_t bytes) {
 }
 
 // The shipped limits for host links are those of a whole server. Sound virtual machines get less.
-bool is_part_of_a_server(const Machine& machine) { return machine.gpus.size() < 8; }
+bool is_part_of_a_server(const Machine& machine) { return machine.gpus.size() < 8 && !is_absent(machine); }
 
 std::string why_nothing_to_judge(const PresetInput& input) {
   const Machine& machine = input.cluster.front();
@@ -74,12 +75,11 @@ class Healthcheck final : public LinkPreset {
          Text{criteria_line()}});
     for (const LinkClass type : kHealthClasses) add_check(type, input, experiment);
     const auto test_at = [&](size_t test) -> const TestSpec& { return experiment.tests.at(test).spec; };
-    if (unequal_gpus(input.cluster).empty() &&
+    if (unequal_gpus(input.cluster).empty() && std::ranges::none_of(input.cluster, is_absent) &&
         !can_judge_any(survey_.entries(), test_at, limits_, input.cluster))
       throw InputError("healthcheck can judge nothing here: " + why_nothing_to_judge(input));
     if (input.cluster.front().gpus.empty()) experiment.warnings.push_back(why_no_gpu(input.cluster.front()));
     experiment.inspects_hosts = true;
-    experiment.outlives_lost_ranks = true;
     experiment.ends_with_verdict = true;
     follow_up_misses(experiment);
     experiment.assess = [this](Assessment& run, const HostFindings& of_hosts) {
@@ -178,6 +178,7 @@ PresetInfo healthcheck_preset() {
           .needs = {.ranks = RankNeed::Any},
           .default_bytes = 0,
           .echo_general = false,
+          .outlives_lost_ranks = true,
           .make = make_preset<Healthcheck>};
 }
 

@@ -9,6 +9,7 @@
 #include "assess/suspects/suspect_words.hpp"
 #include "cli/environment.hpp"
 #include "ranks/wire.hpp"
+#include "topology/absent_machine.hpp"
 #include "topology/nic_route.hpp"
 #include "topology/path.hpp"
 
@@ -98,8 +99,12 @@ HostReport HostInspection::report() {
   const Messages by_rank = communicator.gather(pack(own_report()));
   HostReport all;
   for (int rank = 0; rank < std::ssize(by_rank); ++rank) {
-    const auto [findings, counters] =
-        communicator.has_lost(rank) ? HostReport{{loss_of_rank(rank)}} : unpack<HostReport>(by_rank[rank]);
+    if (communicator.has_lost(rank)) {
+      all.findings.push_back(is_absent(session_.cluster.at(rank)) ? absence_of_rank(rank)
+                                                                  : loss_of_rank(rank));
+      continue;
+    }
+    const auto [findings, counters] = unpack<HostReport>(by_rank[rank]);
     all.findings.insert(all.findings.end(), findings.begin(), findings.end());
     all.counters.insert(all.counters.end(), counters.begin(), counters.end());
   }

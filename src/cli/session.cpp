@@ -86,7 +86,9 @@ void Session::join_ranks() {
   join.timeout_s = settings.run.timeout_s;
   join.interactive = settings.run.interactive;
   join.inform = [&screen = console](const std::string& message) { screen.inform(message); };
+  join.outlives_lost_ranks = outlives_lost_ranks;
   communicator = platform.join(join);
+  if (outlives_lost_ranks) communicator->outlive_lost_ranks();
   console.set_muted(communicator->rank() != 0);
 }
 

@@ -56,6 +56,7 @@ class Session {
   const Platform& platform;
   Arguments& arguments;
   Console& console;
+  bool outlives_lost_ranks = false;  // as in PresetInfo; set it before start()
   Settings settings;
   SettingTable own_settings;
   GpuBackends gpus;

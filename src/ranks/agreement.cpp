@@ -60,8 +60,4 @@ void require_agreement(Communicator& communicator, const Facts& facts) {
                   differences));
 }
 
-std::string broadcast(Communicator& communicator, const std::string& bytes) {
-  return communicator.broadcast(bytes);
-}
-
 }  // namespace xferbench

@@ -15,7 +15,4 @@ using Facts = std::vector<std::pair<std::string, std::string>>;
 // A fact that a rank leaves out counts as unset there.
 void require_agreement(Communicator& communicator, const Facts& facts);
 
-// Rank 0's bytes, on every rank: the seed, or a config that only rank 0 can read.
-std::string broadcast(Communicator& communicator, const std::string& bytes);
-
 }  // namespace xferbench

@@ -104,14 +104,16 @@ JoinMethod join_method(const JoinOptions& options) {
   return options.launch->offers_mpi ? JoinMethod::Mpi : JoinMethod::Sockets;
 }
 
+// A rank whose work stalls may spend one timeout arming it and one waiting for it, or ten seconds on stopping
+// it, and must still be heard.
+std::optional<double> wait_limit_for(const JoinOptions& options) {
+  return options.interactive ? std::nullopt : std::optional(2 * options.timeout_s + 10);
+}
+
 std::unique_ptr<Communicator> join_run(const JoinOptions& options) {
   check_join_options(options);
   if (join_method(options) == JoinMethod::Alone) return std::make_unique<SingleProcess>();
-  // A rank whose work stalls may spend one timeout arming it and one waiting for it, or ten seconds
-  // on stopping it, and must still be heard.
-  const std::optional<double> wait_limit_s =
-      options.interactive ? std::nullopt : std::optional(2 * options.timeout_s + 10);
-  return std::make_unique<Lockstep>(open_transport(options), wait_limit_s);
+  return std::make_unique<Lockstep>(open_transport(options), wait_limit_for(options));
 }
 
 }  // namespace xferbench

@@ -46,6 +46,9 @@ enum class JoinMethod : std::uint8_t { Alone, Sockets, Mpi };
 // A launch that offers both gives Mpi, and joins by sockets if the MPI module cannot be loaded.
 JoinMethod join_method(const JoinOptions& options);
 
+// How long rank 0 waits for the others once they have joined. Empty if there is no limit.
+std::optional<double> wait_limit_for(const JoinOptions& options);
+
 // Returns once the ranks have joined. Throws InputError for bad options or a module that cannot
 // load, RunError if the others do not come, and Interrupted. Until it has returned there is no
 // rank 0 to speak for the run, so every process shows these errors itself.

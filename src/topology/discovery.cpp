@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "topology/absent_machine.hpp"
 #include "topology/assembly.hpp"
 #include "topology/identity_files.hpp"
 #include "topology/machine_json.hpp"
@@ -45,6 +46,10 @@ Cluster gather_cluster(const Machine& own, Communicator& communicator) {
     const auto first = nlohmann::json::parse(communicator.broadcast(own_text));
     const std::string differences = nlohmann::json::diff(first, nlohmann::json::parse(own_text)).dump();
     for (const std::string& patch : communicator.all_gather(differences)) {
+      if (patch.empty()) {
+        cluster.push_back(absent_machine(static_cast<int>(cluster.size())));
+        continue;
+      }
       const JsonInput machine = JsonInput::of_tree(first.patch(nlohmann::json::parse(patch)),
                                                    fmt::format("the topology of rank {}", cluster.size()));
       cluster.push_back(std::move(read_cluster(machine).front()));

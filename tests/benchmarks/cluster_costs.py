@@ -1,10 +1,12 @@
 #!/usr/bin/env python3
-"""Holds the cost of planning for many hosts against its targets: cluster_costs.py XFERBENCH NICP2P_TABLE
+"""Holds the costs of many hosts against their targets: cluster_costs.py XFERBENCH NICP2P_TABLE EMULATED
 
 It needs 4 GB of memory and 500 MB in the temporary folder. Exits 1 if a row misses its target.
 """
 
 import json
+import os
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -35,9 +37,9 @@ def dry_run_cost(xferbench: str, preset: str, cluster: str) -> tuple[float, floa
 
 
 def growth_rows(name: str, few: tuple[float, float], many: tuple[float, float], factor: int) -> list[Row]:
-    """Larger data fits the caches less well and takes longer to search, so time gets some room."""
+    """Larger data fits the caches less well, so time may grow a tenth more than the hosts."""
     return [
-        Row(f"{name}_time", many[0], factor * few[0], "s", 0.67, True),
+        Row(f"{name}_time", many[0], factor * few[0], "s", 0.9, True),
         Row(f"{name}_memory", many[1], factor * few[1], "MiB", 0.95, True),
     ]
 
@@ -68,14 +70,37 @@ def nicp2p_rows(xferbench: str, nicp2p_table: str, folder: Path) -> list[Row]:
     ]
 
 
-def main(xferbench: str, nicp2p_table: str) -> int:
+def traffic_per_test(emulated: str, folder: Path, ranks: int) -> tuple[float, float, float]:
+    """In a healthcheck over sockets: rank 0's kB, and the kB and messages of the last rank."""
+    counts, result = folder / "traffic.json", folder / "run.json"
+    command = [emulated, "--machine", str(HOST), "--ranks", str(ranks), "--join", "sockets"]
+    command += ["--traffic", str(counts), "healthcheck", "--timeout", "600", "--json", str(result)]
+    environment = os.environ | {"XFERBENCH_TEST_SHRINK": "1"}
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL, env=environment)
+    first, *_, last = json.loads(counts.read_text())
+    tests = len(json.loads(result.read_text())["tests"])
+    kb = 1000 * tests
+    return first["exchanged_bytes"] / kb, last["exchanged_bytes"] / kb, last["messages"] / tests
+
+
+def exchange_rows(emulated: str, folder: Path) -> list[Row]:
+    """Rank 0's traffic may follow the other ranks. Theirs must not grow, but for the tree's broadcasts."""
+    few, many = (traffic_per_test(emulated, folder, ranks) for ranks in (16, 64))
+    return [
+        Row("exchange_64_rank_0_bytes", many[0], 63 / 15 * few[0], "kB", 0.9, True),
+        Row("exchange_64_other_rank_bytes", many[1], few[1], "kB", 0.9, True),
+        Row("exchange_64_other_rank_messages", many[2], few[2], "", 0.9, True),
+    ]
+
+
+def main(xferbench: str, nicp2p_table: str, emulated: str) -> int:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         rows = healthcheck_rows(xferbench, folder) + nicrings_rows(xferbench, folder)
-        return report(rows + nicp2p_rows(xferbench, nicp2p_table, folder))
+        return report(rows + nicp2p_rows(xferbench, nicp2p_table, folder) + exchange_rows(emulated, folder))
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 3:
+    if len(sys.argv) != 4:
         sys.exit(__doc__)
-    sys.exit(main(sys.argv[1], sys.argv[2]))
+    sys.exit(main(*sys.argv[1:]))

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "ranks/tree_broadcast.hpp"
 #include "tests/cli/cli_runs.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/reserved_port.hpp"
@@ -167,6 +168,19 @@ TEST_F(MpiRanks, AFailureOnRankOneIsAPlainLineOfRankZero) {
   const ProgramResult result = launch(arguments, arguments);
   EXPECT_EQ(result.status, 1) << result;
   EXPECT_THAT(lines_of(result.out), testing::Contains(testing::StartsWith("[ERROR] Test FAIL")).Times(1));
+}
+
+TEST_F(MpiRanks, ALongConfigReachesEveryRankThroughTheTree) {
+  const ScratchFolder folder;
+  const std::string config = folder.write(
+      "long.cfg", "#" + std::string(2 * kMostBytesWithoutTree, '-') + "\n1 1 (R8C0->R8C0->R8C0)\n");
+  static_assert(kMostRanksWithoutTree < 9);
+  const ProgramResult result = run_program(
+      {.arguments = {"mpirun", "-np", "9", build_folder() / "xferbench", config, "64K", "--json", "-"},
+       .environment = mpi_environment(),
+       .time_limit_s = 300});
+  ASSERT_EQ(result.status, 0) << result;
+  EXPECT_EQ(nlohmann::json::parse(result.out).at("tests").at(0).at("transfers").at(0).at("exe"), "R8C0");
 }
 
 TEST_F(MpiRanks, ArgumentsThatDifferAreNamed) {

@@ -24,6 +24,7 @@ constexpr const char* kEmulatedUsage = R"(usage:
   xferbench-emulated --machine FILE [--ranks N] [--plant PART:EFFECT[@FROM-TO]]... ARGUMENTS...
   xferbench-emulated --split PARTS ARGUMENTS...
 --ranks runs N hosts in this process. --plant gives a part a fault, such as gpu2/hostlink:slow-in=0.5.
+With --ranks, --join sockets joins them over loopback, and --traffic FILE saves what each has sent and received.
 --split shows the real GPU as several.
 XFERBENCH_TEST_SHRINK=1 runs small tests in place of those asked for, and scales their times.)";
 
@@ -84,6 +85,11 @@ Emulation take_emulation(std::vector<const char*>& arguments) {
       emulation.options.plants.push_back(parse_plant(text));
     } else if (option == "--ranks") {
       emulation.thread_ranks = count_for(option, text);
+    } else if (option == "--join") {
+      if (text != "sockets" && text != "threads") throw InputError("--join takes sockets or threads");
+      emulation.joins_by_sockets = text == "sockets";
+    } else if (option == "--traffic") {
+      emulation.traffic_file = text;
     } else if (option == "--split") {
       emulation.split_parts = count_for(option, text);
     } else {
@@ -94,6 +100,8 @@ Emulation take_emulation(std::vector<const char*>& arguments) {
   const bool only_splits =
       emulation.split_parts > 0 && emulation.options.plants.empty() && emulation.thread_ranks == 1;
   if (emulates ? emulation.split_parts > 0 : !only_splits) throw InputError(kEmulatedUsage);
+  if (emulation.thread_ranks == 1 && (emulation.joins_by_sockets || !emulation.traffic_file.empty()))
+    throw InputError("--join and --traffic need --ranks with more than one rank");
   if (emulates) read_environment(emulation);
   return emulation;
 }

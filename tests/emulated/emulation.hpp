@@ -15,6 +15,8 @@ struct Emulation {
   Cluster machines;     // of the file
   bool has_other_processes = false;
   int thread_ranks = 1;
+  bool joins_by_sockets = false;
+  std::string traffic_file;
   bool shrinks = false;
   EmulatorOptions options;  // of the first rank in this process
 };

@@ -12,8 +12,8 @@
 #include "tests/doubles/split_runtime.hpp"
 #include "tests/emulated/emulated_rank.hpp"
 #include "tests/emulated/emulation.hpp"
+#include "tests/emulated/joined_threads.hpp"
 #include "tests/support/paths.hpp"
-#include "tests/support/thread_ranks.hpp"
 
 namespace xferbench {
 namespace {
@@ -43,15 +43,14 @@ int run_on_split_gpu(const CommandLine& arguments, int parts) {
 }
 
 // The other ranks start only when rank 0 asks for them, so that what it prints before is printed once.
-int run_as_threads(const CommandLine& arguments, std::vector<Platform>& platforms) {
-  ThreadRanks group(static_cast<int>(platforms.size()));
+int run_as_threads(const CommandLine& arguments, std::vector<Platform>& platforms, JoinedThreads& group) {
   std::vector<std::jthread> others;
   for (int rank = 1; rank < std::ssize(platforms); ++rank)
-    platforms[rank].join = [&group, rank](const JoinOptions&) { return group.join(rank); };
-  platforms.front().join = [&](const JoinOptions&) {
+    platforms[rank].join = [&group, rank](const JoinOptions& options) { return group.join(rank, options); };
+  platforms.front().join = [&](const JoinOptions& options) {
     for (const Platform& platform : std::span(platforms).subspan(1))
       others.emplace_back([&arguments, &platform] { run_command_line(arguments, platform); });
-    return group.join(0);
+    return group.join(0, options);
   };
   return run_command_line(arguments, platforms.front());
 }
@@ -63,8 +62,11 @@ int run_on_emulator(const CommandLine& arguments, const Emulation& emulation) {
   std::vector<Platform> platforms(emulation.thread_ranks, platform_of_build());
   for (Platform& platform : platforms)
     ranks.emplace_back(emulation, emulation.options.rank + std::ssize(ranks), network).put_under(platform);
-  return platforms.size() > 1 ? run_as_threads(arguments, platforms)
-                              : run_command_line(arguments, platforms.front());
+  if (platforms.size() == 1) return run_command_line(arguments, platforms.front());
+  JoinedThreads group(emulation);
+  const int status = run_as_threads(arguments, platforms, group);
+  if (!emulation.traffic_file.empty()) group.save_traffic(emulation.traffic_file);
+  return status;
 }
 
 }  // namespace

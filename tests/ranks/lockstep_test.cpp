@@ -25,6 +25,26 @@ TEST(Lockstep, GathersBytesOfAnyLengthByRank) {
   });
 }
 
+TEST(Lockstep, RankZeroAnswersEachRank) {
+  run_thread_ranks(3, [](Communicator& ranks) {
+    const std::string answer = ranks.exchange(std::to_string(ranks.rank()), [](const Messages& all) {
+      return Answers{all.at(2), {{2, all.at(0) + all.at(1)}}};
+    });
+    EXPECT_EQ(answer, ranks.rank() == 2 ? "01" : "2");
+    EXPECT_EQ(ranks.gather("x").size(), ranks.rank() == 0 ? 3 : 0);
+    EXPECT_TRUE(ranks.on_any_rank(ranks.rank() == 1));
+    EXPECT_FALSE(ranks.on_any_rank(false));
+  });
+}
+
+TEST(Lockstep, AnErrorInRankZerosAnswerReachesEveryRank) {
+  run_thread_ranks(3, [](Communicator& ranks) {
+    const auto refuse = [](const Messages&) -> Answers { throw InputError("no answer fits"); };
+    EXPECT_THAT([&] { ranks.exchange("", refuse); }, ThrowsMessage<InputError>(HasSubstr("no answer fits")));
+    EXPECT_THROW(ranks.barrier(), InputError);
+  });
+}
+
 TEST(Lockstep, NoRankPassesABarrierEarly) {
   std::atomic<int> arrived = 0;
   run_thread_ranks(4, [&](Communicator& ranks) {

@@ -5,6 +5,7 @@
 #include <netinet/in.h>
 
 #include <atomic>
+#include <chrono>
 #include <future>
 #include <memory>
 #include <numeric>
@@ -15,6 +16,7 @@
 #include "base/error.hpp"
 #include "ranks/handshake.hpp"
 #include "ranks/lockstep.hpp"
+#include "tests/support/counted_transport.hpp"
 #include "tests/support/paths.hpp"
 
 namespace xferbench {
@@ -197,6 +199,48 @@ TEST_F(Rendezvous, RankZeroNamesThoseWhoNeverCame) {
   JoinOptions options = job(3, 0);
   options.timeout_s = 0.05;
   EXPECT_THAT([&] { start(options).get(); }, ThrowsMessage<RunError>(HasSubstr("ranks 1, 2 did not join")));
+}
+
+TEST_F(Rendezvous, ACheckBeginsWithoutARankThatNeverCameAndRefusesItLater) {
+  JoinOptions options = job(2, 0);
+  options.timeout_s = 0.05;
+  options.outlives_lost_ranks = true;
+  Lockstep host(start(options).get(), 30);
+  host.outlive_lost_ranks();
+  EXPECT_THAT(host.gather("own"), testing::ElementsAre("own", ""));
+  EXPECT_TRUE(host.has_lost(1));
+  EXPECT_THAT(host.addresses(), testing::ElementsAre("127.0.0.1", ""));
+
+  PendingRank late = start(job(2, 1));
+  while (late.wait_for(std::chrono::milliseconds(1)) != std::future_status::ready) host.barrier();
+  EXPECT_THAT([&] { late.get(); }, ThrowsMessage<InputError>(HasSubstr("the run has begun without it")));
+}
+
+TEST_F(Rendezvous, ACheckThatNoneOfSeveralRanksJoinsAccusesNone) {
+  JoinOptions options = job(3, 0);
+  options.timeout_s = 0.05;
+  options.outlives_lost_ranks = true;
+  EXPECT_THAT([&] { start(options).get(); }, ThrowsMessage<RunError>(HasSubstr("ranks 1, 2 did not join")));
+}
+
+TEST_F(Rendezvous, ABroadcastGoesThroughATreeOfTheRanksThatAreLeft) {
+  constexpr int kRanks = 24;
+  const std::string bytes(1 << 20, 'x');
+  std::vector<RankTraffic> traffic(kRanks);
+  auto joined = join_all(kRanks);
+  joined[1].reset();
+  std::vector<std::future<void>> ranks;
+  for (int rank = 0; rank < kRanks; ++rank) {
+    if (!joined[rank]) continue;
+    ranks.push_back(std::async(std::launch::async, [&, rank] {
+      Lockstep communicator(counted(std::move(joined[rank]), traffic[rank]), 1200);
+      communicator.outlive_lost_ranks();
+      EXPECT_TRUE(communicator.broadcast(rank == 0 ? bytes : "") == bytes);
+    }));
+  }
+  for (std::future<void>& rank : ranks) rank.get();
+  for (const RankTraffic& own : traffic)
+    EXPECT_LE((own.exchanged_bytes + own.relayed_bytes) / bytes.size(), kTreeFanOut + 1);
 }
 
 TEST_F(Rendezvous, ARankGivesUpOnASilentHost) {

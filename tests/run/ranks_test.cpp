@@ -1,7 +1,9 @@
 #include <atomic>
+#include <set>
 
 #include "base/error.hpp"
 #include "base/units.hpp"
+#include "run/layout.hpp"
 #include "tests/run/running.hpp"
 #include "tests/run/tampering_runtime.hpp"
 #include "tests/support/machines.hpp"
@@ -69,6 +71,41 @@ TEST_F(TwoRanks, OneRanksFailedAllocationEndsTheTestOnAll) {
   for (const TestResult& result : run("1 2 G0 G0 G0")) {
     ASSERT_EQ(result.failures.size(), 1U);
     EXPECT_THAT(result.failures[0].message, testing::StartsWith("rank 1: "));
+  }
+}
+
+TEST_F(TwoRanks, DataOfATransferThatARankHasNoShareInIsStillNamed) {
+  const TestSpec test = planned_line("2 1 (R0G0 R0G0 R0G0) (R1G0 R1G0 R1G0)", 4096, settings, cluster);
+  const Layout first = lay_out(test, settings, cluster, 0);
+  const std::vector<DataOrigin> origins = data_left_out(first, test, cluster);
+  ASSERT_EQ(origins.size(), 1U);
+  EXPECT_THAT(origins[0].name, HasSubstr("Transfer 1"));
+  EXPECT_EQ(origins[0].pattern.key, lay_out(test, settings, cluster, 1).expectations.at(0).pattern.key);
+}
+
+TEST_F(TwoRanks, SwappedSourcesOfAnotherRankAreFound) {
+  settings.run.inject = Fault::Swap;
+  EXPECT_THAT(run("2 1 (R0G0 R0G0 R0G0) (R1G0 R1G0 R1G0)")[0].failures,
+              testing::AllOf(testing::SizeIs(2),
+                             testing::Each(testing::Field(&Failure::kind, FailureKind::ForeignData))));
+}
+
+TEST(RankLayout, HoldsOnlyTheEntriesThatTheRankHasAShareIn) {
+  for (const int ranks : {3, 300}) {
+    const Cluster cluster = make_cluster(one_nvidia_gpu_machine(), ranks, "pod");
+    TestSpec ring;
+    for (int rank = 0; rank < ranks; ++rank) {
+      ring.entries.emplace_back(Transfer{{{{MemoryKind::Gpu, 0, rank}},
+                                          executor_of(ExecutorKind::Dma, 0, rank),
+                                          {{MemoryKind::Gpu, 0, (rank + 1) % ranks}}},
+                                         4096,
+                                         1});
+    }
+    const Layout layout = lay_out(ring, Settings(), cluster, 1);
+    EXPECT_EQ(layout.assignment.items.size(), 2U);
+    EXPECT_EQ(layout.buffers.size(), 4U);
+    EXPECT_THAT(layout.importers,
+                testing::ElementsAre(testing::Pair(1, std::set{0}), testing::Pair(3, std::set{1})));
   }
 }
 

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/units.hpp"
+#include "topology/absent_machine.hpp"
 
 namespace xferbench {
 namespace {
@@ -101,7 +102,7 @@ std::vector<std::string> unequal_ranks(const Cluster& cluster) {
   const std::string first = gpu_inventory(cluster.front());
   std::vector<std::string> lines;
   for (size_t rank = 1; rank < cluster.size(); ++rank) {
-    if (const std::string own = gpu_inventory(cluster[rank]); own != first)
+    if (const std::string own = gpu_inventory(cluster[rank]); own != first && !is_absent(cluster[rank]))
       lines.push_back(fmt::format("the ranks differ: rank {} has {}, and rank 0 has {}", rank, own, first));
   }
   return lines;

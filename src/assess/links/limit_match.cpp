@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "topology/absent_machine.hpp"
 #include "topology/machine_json.hpp"
 
 namespace xferbench {
@@ -69,6 +70,7 @@ std::optional<std::string> LimitMatch::misfit(const Cluster& cluster) const {
 }
 
 std::optional<std::string> LimitMatch::misfit(const Machine& machine, const std::string& owner) const {
+  if (is_absent(machine)) return std::nullopt;
   const std::vector<Gpu>& gpus = machine.gpus;
   if (count_ && !std::cmp_equal(*count_, gpus.size()))
     return fmt::format("they are for {} GPUs, and {} has {}", *count_, owner, gpus.size());

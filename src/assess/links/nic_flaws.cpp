@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "assess/links/asymmetries.hpp"
+#include "topology/absent_machine.hpp"
 #include "topology/nic_role.hpp"
 #include "topology/pcie.hpp"
 #include "topology/rails.hpp"
@@ -40,6 +41,7 @@ NicFlaws::NicFlaws(const Cluster& cluster) : cluster_(cluster), judged_(cluster.
       most = judged_[rank];
   }
   for (int rank = 0; std::cmp_less(rank, cluster.size()); ++rank) {
+    if (is_absent(cluster[rank])) continue;
     const RailNics& most = fullest.at(gpu_inventory(cluster[rank]));
     for (const auto& [rail, of_other] : most) {
       const std::optional<int> nic = rails.nic_on(rank, rail);

@@ -86,6 +86,16 @@ std::string_view usual_cure_for(PartKind kind) {
   }
 }
 
+Finding absence_of_rank(int rank) {
+  return {Severity::Problem,
+          Topic::LostRank,
+          "",
+          "its rank did not join, or was lost before the first test, so nothing on this host was checked",
+          "see whether the host is up and its process started, and whether it can reach rank 0's address and "
+          "port; that rank's own output may say why",
+          rank};
+}
+
 Finding loss_of_rank(int rank) {
   return {Severity::Problem,
           Topic::LostRank,

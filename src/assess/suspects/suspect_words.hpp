@@ -27,5 +27,6 @@ std::string summary_of_members(const Part& whole, const std::vector<Part>& membe
 std::string_view usual_cure_for(PartKind kind);
 
 Finding loss_of_rank(int rank);
+Finding absence_of_rank(int rank);  // of one whose machine is absent
 
 }  // namespace xferbench

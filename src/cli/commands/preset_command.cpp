@@ -41,7 +41,6 @@ class PresetRun {
     if (experiment_.burnin) return run_burnin(session_, recorder_, *experiment_.burnin, began_s);
 
     Driver driver(session_, recorder_);
-    if (experiment_.outlives_lost_ranks) session_.communicator->outlive_lost_ranks();
     driver.run([&] {
       if (series) return run_series(driver, *series);
       experiment_.stream ? run_stream(driver, *experiment_.stream) : run_batches(driver, std::move(warnings));
@@ -185,6 +184,7 @@ class PresetRun {
 }  // namespace
 
 int preset_command(Session& session, const PresetInfo& info, CommandWords words) {
+  session.outlives_lost_ranks = info.outlives_lost_ranks;
   return PresetRun(session, info, words).run();
 }
 
