@@ -84,12 +84,15 @@ class Healthcheck final : public LinkPreset {
     follow_up_misses(experiment);
     experiment.assess = [this](Assessment& run, const HostFindings& of_hosts) {
       conclusion_ = conclude_health(run, survey_.entries(), limits_, of_hosts, *cluster_);
+      if (run.passed && !unmatched_limits_.empty()) throw InputError(unmatched_limits_);
     };
     experiment.view = [this](Results) { return health_view(conclusion_, *cluster_, verbose_); };
     return experiment;
   }
 
  private:
+  [[nodiscard]] bool looks_for_lost_gpus() const override { return true; }
+
   void use_shipped_limits(const PresetInput& input, std::vector<std::string>& warnings) {
     const std::filesystem::path file = input.configs_folder / "health-limits.json";
     for (std::string& line : near_fits(file, input.cluster)) warnings.push_back(std::move(line));

@@ -19,12 +19,11 @@ namespace {
 // The other neighbour, a sound partner on the rail, one on another rail, and the way to a GPU.
 constexpr int kMostFollowUpBatches = 5;
 
-HealthLimits users_limits(const std::string& file, const Cluster& cluster) {
-  if (std::optional<HealthLimits> limits = load_health_limits(file, cluster)) return *std::move(limits);
+std::string why_no_limits_match(const std::string& file, const Cluster& cluster) {
   const std::vector<std::string> near = near_fits(file, cluster);
-  throw InputError(
-      fmt::format("{}: none of its limits match this hardware{}. `xferbench topology` shows what was found",
-                  file, near.empty() ? "" : "; " + near.front()));
+  return fmt::format(
+      "{}: none of its limits match this hardware{}. `xferbench topology` shows what was found", file,
+      near.empty() ? "" : "; " + near.front());
 }
 
 }  // namespace
@@ -41,7 +40,14 @@ Experiment LinkPreset::begin(const PresetInput& input) {
   experiment.warnings = unequal_ranks(input.cluster);
   for (std::string& note : product_notes(input.cluster)) experiment.intro.emplace_back(Text{std::move(note)});
   if (limits_file_.value_or("none") != "none") {
-    limits_ = users_limits(*limits_file_, input.cluster);
+    limits_ = load_health_limits(*limits_file_, input.cluster);
+    if (!limits_) {
+      unmatched_limits_ = why_no_limits_match(*limits_file_, input.cluster);
+      if (!looks_for_lost_gpus() || !has_fewer_gpus_than_baseline(*limits_file_, input.cluster))
+        throw InputError(unmatched_limits_);
+      experiment.warnings.push_back(unmatched_limits_);
+      return experiment;
+    }
     limits_->floors_only = true;
     experiment.file_input = to_text(*limits_);
   }

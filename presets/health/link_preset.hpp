@@ -30,6 +30,10 @@ class LinkPreset : public Preset {
   // Reads the user's limits, which may only lower floors until the caller says otherwise.
   Experiment begin(const PresetInput& input);
 
+  // A machine that has lost a GPU fits no baseline. If this is true, it goes without limits so that it can
+  // fail, and `unmatched_limits_` says why it must not pass.
+  [[nodiscard]] virtual bool looks_for_lost_gpus() const { return false; }
+
   // Beside GPUs, host memory is left out, since it is tested through their links.
   [[nodiscard]] std::vector<SurveyLink> usual_links_of(LinkClass type) const;
 
@@ -40,6 +44,7 @@ class LinkPreset : public Preset {
   const Cluster* cluster_ = nullptr;
   std::optional<std::string> limits_file_;
   std::optional<HealthLimits> limits_;
+  std::string unmatched_limits_;
   LinkSurvey survey_;
 
  private:

@@ -66,6 +66,7 @@ std::string match_object(const MachineKind& kind) {
 
 std::string limit_set_object(const KindBaseline& kind) {
   std::vector<std::string> checks;
+  checks.reserve(kind.limits.by_class.size());
   for (const auto& [type, limit] : kind.limits.by_class)
     checks.push_back(fmt::format("        \"{}\": {}", limit_key(type), check_object(limit)));
   return fmt::format(R"(    {{

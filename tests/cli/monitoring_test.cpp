@@ -122,6 +122,13 @@ TEST_F(Monitoring, AFailedTestIsNamedWithItsDevices) {
               ends_with_status(1, is_one_line(HasSubstr(": test 1 on R0/gpu0, R0/gpu1: ")), ""));
 }
 
+TEST_F(Monitoring, ADryRunIsNoPassForMonitoring) {
+  EXPECT_THAT(run_quickly({"dryrun", "4K", kCpuCopy, "--brief"}),
+              ends_with_status(0, is_one_line(HasSubstr("checked 1 test, and measured nothing"))));
+  EXPECT_THAT(run_quickly({"dryrun", "4K", kCpuCopy, "--prometheus", "-"}),
+              ends_with_status(0, ContainsRegex("xferbench_run_passed[^\n]* 0\n")));
+}
+
 TEST_F(Monitoring, ARefusedRunLeavesNoEarlierPass) {
   for (const std::vector<std::string>& refused :
        std::vector<std::vector<std::string>>{{"cmdline", "--no-such-flag"},

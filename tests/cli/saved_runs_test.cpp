@@ -81,6 +81,21 @@ TEST_F(SavedRuns, EachKindOfMachineGetsItsOwnLimitsAndAnUnknownKindNone) {
               ends_with_status(1));
 }
 
+TEST_F(SavedRuns, AHostThatHasLostAGpuStillFails) {
+  save(server, 1);
+  ASSERT_EQ(make_limits().status, 0);
+  Machine machine = load_machines(server).front();
+  machine.gpus.pop_back();
+  for (Gpu& gpu : machine.gpus) gpu.links.pop_back();
+  EXPECT_THAT(check(folder.write("seven.json", machine_file_text({machine})), 2, {"--limits", limits}),
+              ends_with_status(1, HasSubstr("would have 8"), HasSubstr("are not applied")));
+  machine.gpus.resize(2);  // a sound machine of another kind
+  for (Gpu& gpu : machine.gpus) gpu.links.resize(2);
+  EXPECT_THAT(
+      check(folder.write("two.json", machine_file_text({machine})), 2, {"--limits", limits, "--brief"}),
+      ends_with_status(2, AllOf(HasSubstr("could not test"), HasSubstr("they are for 8 GPUs"))));
+}
+
 TEST_F(SavedRuns, ABaselineHoldsOnlyAtItsOwnSize) {
   save(desktop, 1);
   ASSERT_EQ(make_limits().status, 0);

@@ -61,6 +61,11 @@ bool LimitMatch::fits(const Gpu& gpu) const {
                              std::string::npos);
 }
 
+bool LimitMatch::wants_more_gpus(const Machine& machine) const {
+  return std::cmp_less(machine.gpus.size(), count_.value_or(0)) &&
+         std::ranges::all_of(machine.gpus, [&](const Gpu& gpu) { return fits(gpu); });
+}
+
 std::optional<std::string> LimitMatch::misfit(const Cluster& cluster) const {
   for (size_t rank = 0; rank < cluster.size(); ++rank) {
     if (auto why = misfit(cluster[rank], cluster.size() > 1 ? fmt::format("rank {}", rank) : "this machine"))

@@ -31,6 +31,7 @@ class LimitMatch {
   explicit LimitMatch(const JsonInput& match);
 
   [[nodiscard]] bool fits(const Gpu& gpu) const;
+  [[nodiscard]] bool wants_more_gpus(const Machine& machine) const;  // of the model that it has, if any
   // The first thing that does not fit.
   [[nodiscard]] std::optional<std::string> misfit(const Cluster& cluster) const;
   [[nodiscard]] std::optional<std::string> misfit(const Machine& machine, const std::string& owner) const;

@@ -47,7 +47,7 @@ class DryRun {
     append(listing, test_listing(test, session_.with_rank()));
     session_.console.show(listing);
     warning_log_.advise(test, count_, warnings);
-    if (recorder_->writes_files()) {
+    if (recorder_->writes_files() || session_.console.is_brief()) {
       JudgedTest judged = judge_test(
           {.test = test, .settings = changed_settings(settings), .warnings = warnings}, session_.cluster);
       judged.number = count_;

@@ -55,8 +55,8 @@ std::vector<Run> load_runs(Session& session, CommandWords words) {
       const bool is_new = named.insert(std::filesystem::weakly_canonical(file, error)).second;
       std::optional<Run> run = is_new ? load_run_if_it_is_one(file) : std::nullopt;
       holds_any = holds_any || !is_new || run;
-      if (run) runs.push_back(*std::move(run));
       if (is_new && !run) session.console.inform(file.string() + " holds no results, so it is skipped");
+      if (run) runs.push_back(*std::move(run));
     }
     if (!holds_any) throw InputError(word + " holds no result file, as saved by --json FILE.json");
   }

@@ -110,16 +110,18 @@ std::string what_passed(const Run& run, const TestTally& tests) {
       ++(link.state == CheckState::Pass ? sound : link.state == CheckState::Unjudged ? unjudged : slow);
   }
   return fmt::format("found {}{}{}", counted(sound, "sound link"),
-                     slow == 0 ? "" : fmt::format(" and {} below par", slow),
+                     slow == 0 ? "" : fmt::format(" and {} slow or broken", slow),
                      unjudged == 0 ? "" : fmt::format(", and did not judge {}", unjudged));
 }
 
 std::string passed_run_text(const Run& run, const TestTally& tests) {
   std::set<std::string> hosts;
   for (const Machine& machine : run.cluster) hosts.insert(machine.hostname);
-  return fmt::format("PASS {}{}: {} {}", host_of_rank(run, 0),
+  // A slow link does not fail an overview, which still names its part.
+  return fmt::format("PASS {}{}: {} {}{}", host_of_rank(run, 0),
                      hosts.size() > 1 ? " and " + counted(hosts.size() - 1, "more host") : "", run_name(run),
-                     what_passed(run, tests));
+                     what_passed(run, tests),
+                     run.suspects.empty() ? "" : "; look at " + directed_parts(run.suspects.front()));
 }
 
 std::string verdict_text(const Run& run, const TestTally& tests) {
