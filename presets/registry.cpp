@@ -18,6 +18,7 @@ PresetInfo empty_preset();
 PresetInfo hbm_preset();
 PresetInfo healthcheck_preset();
 PresetInfo hostlink_preset();
+PresetInfo hostmem_preset();
 PresetInfo loaded_latency_preset();
 PresetInfo mem_latency_preset();
 PresetInfo nica2a_preset();
@@ -28,6 +29,7 @@ PresetInfo p2p_preset();
 PresetInfo poda2a_preset();
 PresetInfo podp2p_preset();
 PresetInfo rings_preset();
+PresetInfo scatter_preset();
 PresetInfo selftest_preset();
 PresetInfo sizes_preset();
 PresetInfo smoketest_preset();
@@ -58,6 +60,7 @@ const std::vector<PresetGroup>& preset_groups() {
       {"Bandwidth", concatenated({{p2p_preset(), hostlink_preset(), sizes_preset()},
                             {a2a_preset(), rings_preset(), podp2p_preset(), poda2a_preset()},
                             load_store_presets(), peer_subset_presets(), {collectives_preset()}})},
+      {"Copies as programs make them", {scatter_preset(), hostmem_preset()}},
       {"Latency", concatenated({latency_presets(), {loaded_latency_preset()}})},
       {"NICs", {nicp2p_preset(), nicrings_preset(), nica2a_preset(), a2a_n_preset()}},
       {"Atomics, loads, launches and clocks",

@@ -105,7 +105,7 @@ std::vector<double> iteration_rates(std::uint64_t bytes, std::span<const double>
 }
 
 Reading reading_of(Results results, size_t test, const Metric& metric, size_t entry) {
-  if (test >= results.size()) return {};
+  if (test >= results.size() || results[test].skipped()) return {};
   if (!results[test].passed()) return {.failed = true};
   return {metric(results[test], entry)};
 }

@@ -90,7 +90,7 @@ double slowest_transfer_ms(const JudgedTest& result);
 Tally executor_rates(const JudgedTest& result);
 std::vector<double> iteration_rates(std::uint64_t bytes, std::span<const double> samples_ms);
 
-// Empty if that test has not run.
+// Empty if that test has not run, or was skipped.
 Reading reading_of(Results results, size_t test, const Metric& metric, size_t entry = 0);
 
 // Remembers which test, and which entry of it, measures each place of a table.

@@ -12,6 +12,7 @@
 #include "plan/check.hpp"
 #include "plan/reach.hpp"
 #include "presets/collectives/members.hpp"
+#include "presets/copies/copy_ways.hpp"
 #include "presets/preset.hpp"
 #include "presets/shapes/readings.hpp"
 #include "presets/shapes/tables.hpp"
@@ -115,10 +116,12 @@ class SelfTest final : public Preset {
     for (int rank = 0; rank < std::ssize(input.cluster); ++rank) {
       for (const Executor& subject : selftest_subjects(input.cluster, rank))
         add_subject(subject, input, experiment.tests);
+      for (const auto& [name, copy] : copies_in_pieces(input.cluster, rank, input.bytes))
+        add_copy_in_pieces(name, copy, input, experiment.tests);
     }
     add_library(input, experiment.tests);
     experiment.view = [this](Results results) { return view(results); };
-    experiment.passed = [this](Results results) { return caught(results) == trials_.size(); };
+    experiment.passed = [this](Results results) { return caught(results) == planted(results); };
     return experiment;
   }
 
@@ -162,6 +165,22 @@ class SelfTest final : public Preset {
     names_.push_back(name);
   }
 
+  void add_copy_in_pieces(const std::string& name, const Transfer& copy, const PresetInput& input,
+                          std::vector<PresetTest>& tests) {
+    for (const auto& reason : {why_unavailable(copy.route.executor, input.cluster),
+                               why_unavailable(copy.route.sources.front(), input.cluster),
+                               why_settings_bar_pieces(copy, input.settings)}) {
+      if (reason) return skipped_[*reason].push_back(name);
+    }
+    for (size_t column = 0; column < kPlantedFaults.size(); ++column) {
+      const Fault fault = kPlantedFaults[column].fault;
+      if (!fault_applies(fault, traits_of(ExecutorKind::Dma))) continue;
+      const TestSpec spec = {std::vector<Entry>(fault == Fault::Swap ? 2 : 1, copy)};
+      add_trial(fmt::format("{} {}", name, name_of(fault)), column, spec, tests);
+    }
+    names_.push_back(name);
+  }
+
   // For the subject whose name comes next.
   void add_trial(const std::string& label, size_t column, const TestSpec& spec,
                  std::vector<PresetTest>& tests) {
@@ -175,8 +194,22 @@ class SelfTest final : public Preset {
                      }});
   }
 
+  // Empty unless the machine could not give the trial's memory.
+  [[nodiscard]] static std::string why_not_tried(size_t trial, Results results) {
+    if (2 * trial + 1 >= results.size() || !results[2 * trial].passed()) return "";
+    return results[2 * trial + (results[2 * trial].skipped() ? 0 : 1)].skip_reason;
+  }
+
+  [[nodiscard]] size_t planted(Results results) const {
+    size_t count = 0;
+    for (size_t trial = 0; trial < trials_.size(); ++trial)
+      count += why_not_tried(trial, results).empty() ? 1 : 0;
+    return count;
+  }
+
   [[nodiscard]] Cell outcome_of(size_t trial, Results results) const {
     if (2 * trial + 1 >= results.size()) return text_cell("?");
+    if (!why_not_tried(trial, results).empty()) return missing_cell();
     if (!results[2 * trial].passed()) return toned(text_cell("CONTROL"), Tone::Bad);
     const std::vector<Failure>& failures = results[2 * trial + 1].failures;
     if (failures.empty()) return toned(text_cell("MISSED"), Tone::Bad);
@@ -205,10 +238,14 @@ class SelfTest final : public Preset {
           .cells.resize(heads.size(), toned(text_cell("."), Tone::Muted));
     }
     Document details;
+    auto skipped = skipped_;
     for (size_t trial = 0; trial < trials_.size(); ++trial) {
       const auto [row, column] = trials_[trial];
       const Cell outcome = outcome_of(trial, results);
       table.rows[row + 1].cells[column + 1] = outcome;
+      if (const std::string reason = why_not_tried(trial, results);
+          !reason.empty() && std::ranges::count(skipped[reason], names_[row]) == 0)
+        skipped[reason].push_back(names_[row]);
       if (outcome.tone != Tone::Bad) continue;
       const TestResult& blamed = results[2 * trial + (results[2 * trial].passed() ? 1 : 0)];
       if (blamed.passed()) continue;
@@ -216,7 +253,7 @@ class SelfTest final : public Preset {
           Text{fmt::format("{} {}: {}", names_[row], heads[column + 1], blamed.failures.front().message),
                Tone::Bad});
     }
-    for (const auto& [reason, names] : skipped_) {
+    for (const auto& [reason, names] : skipped) {
       details.emplace_back(Text{fmt::format("Skipped {}: {}", fmt::join(names, ", "), reason), Tone::Muted});
     }
     Document document = {
@@ -224,8 +261,8 @@ class SelfTest final : public Preset {
         framed(table)};
     append(document, std::move(details));
     document.emplace_back(Text{
-        fmt::format("{} of {} faults caught, with their controls clean", caught(results), trials_.size()),
-        caught(results) == trials_.size() ? Tone::Good : Tone::Bad});
+        fmt::format("{} of {} faults caught, with their controls clean", caught(results), planted(results)),
+        caught(results) == planted(results) ? Tone::Good : Tone::Bad});
     return document;
   }
 

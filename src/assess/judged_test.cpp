@@ -45,7 +45,7 @@ std::span<const double> TestEntry::samples_ms() const {
 }
 
 std::string TestEntry::name() const {
-  if (const auto* transfer = as<Transfer>()) return to_text(transfer->route, test->with_rank);
+  if (const auto* transfer = as<Transfer>()) return entry_text(*transfer, test->with_rank);
   if (const auto* probe = as<Probe>()) return probe_name(*probe, test->with_rank);
   return to_text(as<PingPong>()->ping, test->with_rank) + " <+> " +
          to_text(as<PingPong>()->pong, test->with_rank);
@@ -84,6 +84,7 @@ bool measures_speed(const Entry& entry) {
 }
 
 std::vector<TestEntry> speed_entries(const JudgedTest& test) {
+  if (test.skipped()) return {};
   std::vector<TestEntry> entries = listed_entries(test);
   std::erase_if(entries,
                 [&](const TestEntry& entry) { return !measures_speed(test.test.entries[entry.number]); });

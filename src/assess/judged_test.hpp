@@ -69,7 +69,7 @@ std::vector<TestEntry> listed_entries(const JudgedTest& test);
 
 bool measures_speed(const Entry& entry);  // clock skew is no speed
 
-// Those of the listed entries that measure a speed.
+// Those of the listed entries that measure a speed. A skipped test has none.
 std::vector<TestEntry> speed_entries(const JudgedTest& test);
 
 // The shown numbers of the entries whose figure is noisy.

@@ -25,6 +25,10 @@ std::vector<double> probe_values(const Probe& probe, const EntryResult& measured
   if (const auto* launches = std::get_if<EmptyLaunches>(&probe))
     return {us_per_launch(*launches, ms),
             us_per_launch(*launches, mean(readings_of(measured, kHostMsReading)))};
+  if (std::holds_alternative<Pinning>(probe)) {
+    const double unpin_ms = mean(readings_of(measured, kUnpinMsReading));
+    return {ms - unpin_ms, unpin_ms, ms};
+  }
   return {ms * 1e3, mean(readings_of(measured, kSkewTicks)),
           mean(readings_of(measured, kTimestampCostTicks))};
 }
@@ -36,6 +40,7 @@ std::vector<std::string_view> probe_figure_names(const Probe& probe) {
   if (std::holds_alternative<AtomicAdds>(probe)) return {"ops_per_s", "gbps"};
   if (std::holds_alternative<PointerChase>(probe)) return {"load_ns"};
   if (std::holds_alternative<EmptyLaunches>(probe)) return {"launch_by_events_us", "launch_by_host_us"};
+  if (std::holds_alternative<Pinning>(probe)) return {"pin_ms", "unpin_ms", "total_ms"};
   return {"skew_us", "skew_ticks", "timestamp_ticks"};
 }
 
@@ -55,6 +60,7 @@ std::vector<std::pair<std::string_view, std::int64_t>> probe_parameters(const Pr
   if (const auto* launches = std::get_if<EmptyLaunches>(&probe)) {
     return {{"batch", launches->batch}, {"blocks", launches->blocks}, {"block_size", launches->block_size}};
   }
+  if (std::holds_alternative<Pinning>(probe)) return {};
   const auto& skew = std::get<ClockSkew>(probe);
   return {{"blocks", skew.blocks}, {"timestamps", skew.timestamps}};
 }

@@ -8,6 +8,7 @@
 #include <tuple>
 #include <utility>
 
+#include "assess/excuse.hpp"
 #include "assess/figures.hpp"
 #include "base/statistics.hpp"
 #include "base/units.hpp"
@@ -21,8 +22,7 @@ constexpr double kPeakRounding = 1.01;
 constexpr double kShortTransferMs = 0.05;  // below this, starting and stopping take a large part
 constexpr double kSlowestBlockGbps = 8;    // what any GPU's block moves, even over a link
 constexpr double kSlowestEngineGbps = 20;
-constexpr double kSlowestStartMs = 0.1;  // of one transfer, with its stop
-constexpr double kExcuseMargin = 0.1;    // the part of an excused rate that a sound link surely reaches
+constexpr double kSlowestStartMs = 0.1;         // of one transfer, with its stop
 constexpr double kTunedKernelShare = 1.0 / 32;  // a single wave with narrow words, say
 constexpr std::uint64_t kCacheMargin = 4;       // as for --cache cold
 
@@ -79,12 +79,6 @@ bool has_setting(const TestResult& result, SettingProperty property) {
                              [&](const auto& value) { return setting_has_any(value.first, property); });
 }
 
-struct Excuse {
-  std::string reason;
-  double gbps = 0;  // what the executor should still move once it has started
-  double margin = kExcuseMargin;
-};
-
 std::optional<Excuse> executors_excuse(const Transfer& transfer, const ExpectedRate& expected,
                                        const Cluster& cluster) {
   const Executor& executor = transfer.route.executor;
@@ -111,6 +105,7 @@ std::optional<Excuse> executors_excuse(const Transfer& transfer, const ExpectedR
 std::optional<Excuse> excuse_for(const Transfer& transfer, const ExpectedRate& expected,
                                  const Cluster& cluster) {
   std::optional<Excuse> excuse = executors_excuse(transfer, expected, cluster);
+  if (transfer.piece_bytes != 0) return pieces_excuse(transfer, expected, excuse, cluster);
   const double short_above_gbps = gbps(transfer.bytes, kShortTransferMs);
   if (short_above_gbps >= *expected.peak_gbps) return excuse;
   // A slow executor makes a long transfer of one that would be short at the peak.

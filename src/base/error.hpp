@@ -22,6 +22,12 @@ class StallError : public RunError {
   using RunError::RunError;
 };
 
+// This machine cannot give what a test is to measure, such as huge pages. The test is skipped.
+class UnavailableError : public RunError {
+ public:
+  using RunError::RunError;
+};
+
 // The user asked to stop, on this rank or another.
 class Interrupted : public std::runtime_error {
  public:

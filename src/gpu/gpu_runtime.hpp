@@ -52,6 +52,13 @@ struct CopyRange {
   std::uint64_t bytes = 0;
 };
 
+// Managed pages to move to the stream's GPU, or else to the host.
+struct PageMove {
+  std::span<std::byte> memory;
+  bool to_gpu = false;
+  std::optional<int> os_node;  // on the host, where the runtime allows the choice
+};
+
 // Work runs in order, and independently of other streams. Calls return at once, except a copy that
 // touches unpinned host memory, which may wait for the stream.
 class GpuStream {
@@ -65,6 +72,11 @@ class GpuStream {
   // By a copy engine wherever the vendor allows the choice.
   virtual void copy(const CopyRange& range) = 0;
   virtual void copy_batch(std::span<const CopyRange> ranges) = 0;
+  // One plain call for each range, as a program makes it. The runtime chooses how to copy.
+  virtual void copy_each(std::span<const CopyRange> ranges) {
+    for (const CopyRange& range : ranges) copy(range);
+  }
+  virtual void prefetch(const PageMove& move) = 0;
   virtual void record(GpuEvent& event) = 0;
   // True once all queued work has ended. Throws if any of it failed.
   [[nodiscard]] virtual bool idle() = 0;
@@ -109,6 +121,16 @@ class GpuRuntime {
   // Kinds C, B, D and K, placed by the calling thread's NUMA policy. Every GPU can touch it at the
   // same address. Kind B stays coherent while kernels run. `gpu` is one that is in use anyway.
   virtual std::unique_ptr<GpuAllocation> allocate_pinned(int gpu, MemoryKind kind, std::uint64_t bytes) = 0;
+  // Pins the caller's pages in place, for every GPU. Copies take the pages' own address, and kernels of
+  // `gpu` the allocation's, which may differ. Null if the system cannot do this.
+  virtual std::unique_ptr<GpuAllocation> register_host(int /*gpu*/, std::span<std::byte> /*pages*/) {
+    return nullptr;
+  }
+  // Kind V: managed memory that can be prefetched, and that a CPU may touch while kernels run. Null if the
+  // GPU has none.
+  virtual std::unique_ptr<GpuAllocation> allocate_migrating(int /*gpu*/, std::uint64_t /*bytes*/) {
+    return nullptr;
+  }
   // Maps another process's allocation for `gpu`.
   virtual std::unique_ptr<GpuAllocation> import_memory(int gpu, const std::string& handle) = 0;
 

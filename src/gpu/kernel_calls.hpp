@@ -125,6 +125,22 @@ struct TransferKernel {
   KernelShape shape;
 };
 
+// From which slot of the source a piece comes, and to which of the destination it goes.
+struct PieceSlots {
+  std::uint32_t source = 0;
+  std::uint32_t destination = 0;
+};
+
+// Copies a list of pieces of one size. Slot i begins at word i * slot_words.
+struct PieceKernel {
+  const std::uint32_t* source = nullptr;
+  std::uint32_t* destination = nullptr;
+  const PieceSlots* pieces = nullptr;
+  std::uint64_t count = 0;
+  std::uint64_t piece_words = 0;
+  std::uint64_t slot_words = 0;
+};
+
 // Each of `blocks` blocks stores the compute unit that it ran on, coded as TransferKernel::units.
 struct CensusKernel {
   std::uint32_t* units = nullptr;
@@ -226,8 +242,8 @@ struct ClockKernel {
   std::uint64_t patience_ticks = 0;
 };
 
-using KernelCall =
-    std::variant<GateKernel, FillKernel, CheckKernel, EvictKernel, TransferKernel, CensusKernel,
-                 PingPongKernel, AtomicsKernel, LinkKernel, ChaseKernel, EmptyKernel, ClockKernel>;
+using KernelCall = std::variant<GateKernel, FillKernel, CheckKernel, EvictKernel, TransferKernel,
+                                CensusKernel, PingPongKernel, AtomicsKernel, LinkKernel, ChaseKernel,
+                                EmptyKernel, ClockKernel, PieceKernel>;
 
 }  // namespace xferbench

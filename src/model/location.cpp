@@ -12,6 +12,11 @@ std::string slot_letter(int slot) { return slot > 0 ? std::string(1, static_cast
 }  // namespace
 
 std::optional<MemoryKind> memory_kind_from_letter(char upper_case) {
+  const std::optional<MemoryKind> kind = any_memory_kind_from_letter(upper_case);
+  return kind && traits_of(*kind).in_language ? kind : std::nullopt;
+}
+
+std::optional<MemoryKind> any_memory_kind_from_letter(char upper_case) {
   for (const MemoryTraits& row : all_memory_traits()) {
     if (letter_of(row.kind) == upper_case) return row.kind;
   }

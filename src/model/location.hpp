@@ -38,7 +38,8 @@ inline Executor row_of(const Executor& executor) {
   return executor_of(executor.kind, executor.index, executor.rank);
 }
 
-std::optional<MemoryKind> memory_kind_from_letter(char upper_case);
+std::optional<MemoryKind> memory_kind_from_letter(char upper_case);  // of those that the language has
+std::optional<MemoryKind> any_memory_kind_from_letter(char upper_case);
 std::optional<ExecutorKind> executor_kind_from_letter(char upper_case);
 
 // As the language spells them. Ranks are shown only in a run that has several.

@@ -24,6 +24,7 @@ enum class PatternKind : std::uint8_t {
   Compressible,  // FILL_COMPRESS, summed over `terms` sources from `term` on
   Guard,         // no byte is zero
   Collective,    // a member's input or output, for all calls of an iteration
+  Scattered,     // pieces of the Random pattern with this key, shuffled, and guard words between them
 };
 
 inline constexpr int kLineKinds = 5;
@@ -38,6 +39,13 @@ struct CollectiveSide {
   std::uint64_t share_words = 1;
 };
 
+// A buffer as equal slots, each of which holds a piece and then a gap.
+struct PieceGrid {
+  std::uint32_t pieces = 0;
+  std::uint32_t piece_words = 0;
+  std::uint32_t slot_words = 0;
+};
+
 struct Pattern {
   PatternKind kind = PatternKind::Random;
   std::uint8_t term = 0;
@@ -48,6 +56,7 @@ struct Pattern {
   std::uint64_t key = 0;
   const std::uint32_t* cycle = nullptr;  // must be readable where the pattern is computed
   CollectiveSide side;
+  PieceGrid grid;  // Scattered
 };
 
 inline constexpr std::uint32_t kScrambleFirst = 0x9E3779B1;
@@ -61,6 +70,36 @@ XFERBENCH_ANYWHERE std::uint32_t scramble(std::uint64_t key, std::uint64_t index
   x ^= static_cast<std::uint32_t>(key >> 32) + static_cast<std::uint32_t>(index >> 32);
   x *= kScrambleSecond;
   return x ^ (x >> 16);
+}
+
+// A keyed permutation of the numbers below `count`. Each stage permutes the numbers up to `mask`, and
+// those beyond the count go round again.
+XFERBENCH_ANYWHERE std::uint32_t shuffled(std::uint32_t number, std::uint32_t count, std::uint64_t key) {
+  std::uint32_t bits = 1;
+  while ((std::uint32_t{1} << bits) < count) ++bits;
+  const std::uint32_t mask = (std::uint32_t{1} << bits) - 1;
+  do {
+    for (int stage = 0; stage < 3; ++stage) {
+      number = (number * kScrambleFirst + static_cast<std::uint32_t>(key >> (16 * stage))) & mask;
+      number ^= number >> ((bits + 1) / 2);
+    }
+  } while (number >= count);
+  return number;
+}
+
+// These three are of a Scattered pattern. The last two say where in the source its data comes from.
+XFERBENCH_ANYWHERE bool lies_in_gap(const Pattern& pattern, std::uint64_t index) {
+  return index % pattern.grid.slot_words >= pattern.grid.piece_words;
+}
+
+XFERBENCH_ANYWHERE std::uint32_t source_slot(const Pattern& pattern, std::uint32_t slot) {
+  return shuffled(slot, pattern.grid.pieces, pattern.key);
+}
+
+XFERBENCH_ANYWHERE std::uint64_t source_index(const Pattern& pattern, std::uint64_t index) {
+  const std::uint64_t slot_words = pattern.grid.slot_words;
+  return source_slot(pattern, static_cast<std::uint32_t>(index / slot_words)) * slot_words +
+         index % slot_words;
 }
 
 XFERBENCH_ANYWHERE std::uint32_t ramp_word(std::uint32_t first, std::uint64_t index) {
@@ -163,6 +202,10 @@ XFERBENCH_ANYWHERE std::uint32_t plain_word(const Pattern& pattern, std::uint64_
     return scramble(pattern.key, index) | 0x01010101U;
   } else if constexpr (Kind == PatternKind::Collective) {
     return collective_word(pattern, index);
+  } else if constexpr (Kind == PatternKind::Scattered) {
+    // The flip is undone in the gaps, so that poison leaves them as they should be.
+    return lies_in_gap(pattern, index) ? plain_word<PatternKind::Guard>(pattern, index) ^ pattern.flip
+                                       : scramble(pattern.key, source_index(pattern, index));
   } else if constexpr (Kind == PatternKind::Sum) {
     return scaled(pattern.key, index, running_total(pattern.key, pattern.term, index));
   } else if constexpr (Kind == PatternKind::Addend) {
@@ -204,13 +247,15 @@ inline __attribute__((always_inline)) auto with_pattern_kind(PatternKind kind, c
       return body.template operator()<PatternKind::Guard>();
     case PatternKind::Collective:
       return body.template operator()<PatternKind::Collective>();
+    case PatternKind::Scattered:
+      return body.template operator()<PatternKind::Scattered>();
     case PatternKind::Random:
       break;
   }
   return body.template operator()<PatternKind::Random>();
 }
 
-// Poison differs from the pattern in every bit of every word.
+// Poison differs from the pattern in every bit of every word, except in the gaps between pieces.
 inline Pattern poison_for(Pattern pattern) {
   pattern.flip = ~pattern.flip;
   return pattern;

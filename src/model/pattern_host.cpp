@@ -29,9 +29,27 @@ XFERBENCH_VECTORISED std::uint64_t add_up(const std::uint32_t* words, size_t cou
   return sum;
 }
 
+// Piece by piece and gap by gap, which spares each word a division and a shuffle.
+void generate_scattered(const Pattern& pattern, std::uint64_t first, std::span<std::uint32_t> words) {
+  const PieceGrid& grid = pattern.grid;
+  while (!words.empty()) {
+    const bool gap = lies_in_gap(pattern, first);
+    const std::uint64_t left = (gap ? grid.slot_words : grid.piece_words) - first % grid.slot_words;
+    const std::span part = words.first(std::min<std::uint64_t>(words.size(), left));
+    if (gap) {
+      generate_words({.kind = PatternKind::Guard, .key = pattern.key}, first, part);
+    } else {
+      generate_words({.flip = pattern.flip, .key = pattern.key}, source_index(pattern, first), part);
+    }
+    first += part.size();
+    words = words.subspan(part.size());
+  }
+}
+
 }  // namespace
 
 void generate_words(const Pattern& pattern, std::uint64_t first, std::span<std::uint32_t> words) {
+  if (pattern.kind == PatternKind::Scattered) return generate_scattered(pattern, first, words);
   constexpr std::uint64_t kStretch = std::uint64_t{1} << 31;
   while (!words.empty()) {
     const auto count =

@@ -16,7 +16,7 @@ std::string_view name_of(AtomicType type) {
 std::string_view kind_of(const Probe& probe) {
   if (const auto* collective = std::get_if<Collective>(&probe)) return name_of(collective->kind);
   constexpr std::array<std::string_view, std::variant_size_v<Probe>> kKinds = {
-      "atomics", "pointer_chase", "empty_launches", "clock_skew"};
+      "atomics", "pointer_chase", "empty_launches", "clock_skew", "pinning"};
   return kKinds.at(probe.index());
 }
 
@@ -25,12 +25,14 @@ std::vector<Executor> executors_of(const Probe& probe) {
   if (const auto* adds = std::get_if<AtomicAdds>(&probe)) return adds->executors;
   if (const auto* chase = std::get_if<PointerChase>(&probe)) return {chase->executor};
   if (const auto* launches = std::get_if<EmptyLaunches>(&probe)) return {launches->executor};
+  if (const auto* pinning = std::get_if<Pinning>(&probe)) return {pinning->executor};
   return {std::get<ClockSkew>(probe).executor};
 }
 
 std::optional<ProbeBuffer> buffer_of(const Probe& probe) {
   if (const auto* adds = std::get_if<AtomicAdds>(&probe)) return ProbeBuffer{adds->memory, adds->bytes};
   if (const auto* chase = std::get_if<PointerChase>(&probe)) return ProbeBuffer{chase->memory, chase->bytes};
+  if (const auto* pinning = std::get_if<Pinning>(&probe)) return ProbeBuffer{pinning->memory, pinning->bytes};
   return std::nullopt;
 }
 
@@ -49,6 +51,10 @@ std::string to_text(const Probe& probe, bool with_rank) {
   if (const auto* launches = std::get_if<EmptyLaunches>(&probe)) {
     return fmt::format("{} empty launches of {} x {} threads on {}", launches->batch, launches->blocks,
                        launches->block_size, executors);
+  }
+  if (const auto* pinning = std::get_if<Pinning>(&probe)) {
+    return fmt::format("pinning {} of {} for {}", format_size(pinning->bytes),
+                       to_text(pinning->memory, with_rank), executors);
   }
   return fmt::format("clock reading by {} blocks on {}", std::get<ClockSkew>(probe).blocks, executors);
 }

@@ -62,7 +62,16 @@ struct ClockSkew {
   bool operator==(const ClockSkew&) const = default;
 };
 
-using Probe = std::variant<AtomicAdds, PointerChase, EmptyLaunches, ClockSkew, Collective>;
+// Pins host memory of this kind and releases it again, by a thread on the memory's node.
+struct Pinning {
+  Executor executor;  // the GPU through which it is pinned
+  Memory memory;
+  std::uint64_t bytes = 0;
+
+  bool operator==(const Pinning&) const = default;
+};
+
+using Probe = std::variant<AtomicAdds, PointerChase, EmptyLaunches, ClockSkew, Pinning, Collective>;
 
 // One timed iteration of a probe.
 struct ProbeSample {
@@ -73,6 +82,9 @@ struct ProbeSample {
 // EmptyLaunches times one batch by GPU events, as `ms`, and another by the host's clock, as this reading.
 inline constexpr size_t kHostMsReading = 0;
 
+// The `ms` of Pinning covers both steps, and this reading is the release alone.
+inline constexpr size_t kUnpinMsReading = 0;
+
 // The readings of ClockSkew, all in ticks. Its `ms` is the skew.
 enum ClockReadingPlace : size_t {
   kSkewTicks,
@@ -82,7 +94,7 @@ enum ClockReadingPlace : size_t {
   kFirstUnitTicks,  // from here, one for each XCC or SM: its delay after the earliest, negative if unread
 };
 
-// "atomics", "pointer_chase", "empty_launches", "clock_skew", or the name of a collective.
+// "atomics", "pointer_chase", "empty_launches", "clock_skew", "pinning", or the name of a collective.
 std::string_view kind_of(const Probe& probe);
 std::vector<Executor> executors_of(const Probe& probe);
 

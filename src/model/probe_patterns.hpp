@@ -88,18 +88,8 @@ struct ChaseCycle {
   std::uint32_t lines = 1;
   std::uint64_t key = 0;
 
-  // Each stage permutes the numbers up to `mask`; those beyond the last line go round again.
   [[nodiscard]] XFERBENCH_ANYWHERE std::uint32_t word_at(std::uint64_t step) const {
-    std::uint32_t bits = 1;
-    while ((std::uint32_t{1} << bits) < lines) ++bits;
-    const std::uint32_t mask = (std::uint32_t{1} << bits) - 1;
-    auto line = static_cast<std::uint32_t>(step % lines);
-    do {
-      for (int stage = 0; stage < 3; ++stage) {
-        line = (line * kScrambleFirst + static_cast<std::uint32_t>(key >> (16 * stage))) & mask;
-        line ^= line >> ((bits + 1) / 2);
-      }
-    } while (line >= lines);
+    const std::uint32_t line = shuffled(static_cast<std::uint32_t>(step % lines), lines, key);
     return line * (kChaseLineBytes / 4);
   }
 };

@@ -21,7 +21,8 @@ enum class FailureKind : std::uint8_t {
   WrongData,  // none of the above fits
   Stall,
   Runtime,
-  LostRank,  // the test needs a rank that has left the run
+  LostRank,     // the test needs a rank that has left the run
+  Unavailable,  // between ranks only: the engine turns it into TestResult::skip_reason
 };
 
 struct Failure {
@@ -68,7 +69,11 @@ struct TestResult {
   std::vector<ExecutorResult> executors;  // sorted
   std::vector<double> wall_samples_ms;    // host clock, release to finish, on the slowest rank
 
+  // Why this machine could not give what the test is to measure. It then has neither figures nor failures.
+  std::string skip_reason;
+
   [[nodiscard]] bool passed() const { return failures.empty(); }
+  [[nodiscard]] bool skipped() const { return !skip_reason.empty(); }
 };
 
 }  // namespace xferbench

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "model/location.hpp"
+#include "model/pattern.hpp"
 #include "model/probe.hpp"
 
 namespace xferbench {
@@ -36,9 +37,20 @@ struct Transfer {
   Route route;
   std::uint64_t bytes = 0;
   int sub_executors = 0;  // 0: the best count. The engine finds it for G and T, the plan for the rest
+  // Presets set this to copy as a program does: in pieces of this size, timed by the host from its first
+  // call to the last byte. Executor D makes a call for each piece, B one call for all, and G one launch.
+  std::uint64_t piece_bytes = 0;
 
   bool operator==(const Transfer&) const = default;
 };
+
+// Several pieces lie at shuffled places in both buffers, each with a guarded gap after it.
+inline bool is_scattered(const Transfer& transfer) {
+  return transfer.piece_bytes != 0 && transfer.piece_bytes < transfer.bytes;
+}
+PieceGrid piece_grid_of(const Transfer& scattered);
+std::uint64_t buffer_bytes_of(const Transfer& transfer);  // its size, and the gaps between its pieces
+std::string pieces_text(const Transfer& transfer);        // " in pieces of 4K"; empty if it has no pieces
 
 // Each half writes its own destination and polls its partner's.
 struct PingPong {
@@ -90,6 +102,8 @@ size_t probe_number(const TestSpec& test, size_t entry);
 
 std::string to_text(const Route& route, bool with_rank);     // "G0->D0->C0"
 std::string entry_text(const Entry& entry, bool with_rank);  // as messages show it
+
+bool has_pieces(const TestSpec& test);  // which the language cannot spell
 
 // The transfers and ping-pongs as one advanced-form line that parses back to them.
 std::string to_line(const TestSpec& test, bool with_rank);

@@ -26,6 +26,14 @@ constexpr auto kMemoryRows = std::to_array<MemoryTraits>({
      .on_nvidia = OnNvidia::SameAsDefault},
     {.kind = MemoryKind::Managed, .label = "managed", .lies_on = Gpu, .pinned = false, .migrates = true,
      .needs = GpuFeature::ManagedMemory},
+    {.kind = MemoryKind::Pageable, .label = "pageable", .lies_on = Node, .pinned = false,
+     .paging = HostPaging::Small, .in_language = false},
+    {.kind = MemoryKind::Registered, .label = "registered", .lies_on = Node, .paging = HostPaging::Small,
+     .in_language = false},
+    {.kind = MemoryKind::HugePages, .label = "huge-page", .lies_on = Node, .paging = HostPaging::Huge,
+     .in_language = false},
+    {.kind = MemoryKind::ManagedOnHost, .label = "managed", .lies_on = Node, .pinned = false, .migrates = true,
+     .in_language = false},
 });
 
 constexpr auto kExecutorRows = std::to_array<ExecutorTraits>({

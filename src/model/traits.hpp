@@ -21,6 +21,11 @@ enum class MemoryKind : char {
   FineGrained = 'F',
   GpuUncached = 'U',
   Managed = 'M',
+  // Only presets use these four.
+  Pageable = 'A',
+  Registered = 'E',
+  HugePages = 'L',
+  ManagedOnHost = 'V',
 };
 
 // In the order in which tables list executors.
@@ -40,6 +45,9 @@ enum class GpuFeature : std::uint8_t {
 
 enum class OnNvidia : std::uint8_t { Present, SameAsDefault, Absent };
 
+// The size of the pages of host memory that the GPU runtime does not allocate.
+enum class HostPaging : std::uint8_t { Any, Small, Huge };
+
 struct MemoryTraits {
   MemoryKind kind;
   std::string_view label;  // tells it from the other kinds on its device
@@ -51,6 +59,8 @@ struct MemoryTraits {
   bool needs_gpu = true;        // only a GPU runtime can allocate it
   GpuFeature needs = GpuFeature::None;
   OnNvidia on_nvidia = OnNvidia::Present;
+  HostPaging paging = HostPaging::Any;  // pinned memory with another value is pinned in place
+  bool in_language = true;
 };
 
 // The executors of a family run as one kind of job, and reach memory in one way. A sub-executor is a

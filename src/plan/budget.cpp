@@ -28,6 +28,7 @@ constexpr std::uint64_t kBytesPerRank = 32 * kMiB;
 constexpr std::uint64_t kBytesPerGpu = 128 * kMiB;    // the runtime's context
 constexpr std::uint64_t kBytesPerThread = 48 * kKiB;  // its stacks, and the kernel's records
 constexpr std::uint64_t kBytesPerBuffer = kKiB;       // our records
+constexpr std::uint64_t kBytesPerPiece = 128;         // the same, and the lists for the runtime
 constexpr std::uint64_t kPageBytes = 4 * kKiB;
 constexpr std::uint64_t kBytesPerPageTableByte = 256;
 
@@ -80,6 +81,11 @@ class RankDemands {
     }
   }
 
+  void add_piece_lists(const Transfer& transfer) {
+    if (is_scattered(transfer))
+      add_overhead(transfer.route.executor.rank, kBytesPerPiece * piece_grid_of(transfer).pieces);
+  }
+
   [[nodiscard]] auto by_pool_rank_and_index() const {
     std::vector<std::pair<PoolPlace, std::uint64_t>> sorted(bytes_.begin(), bytes_.end());
     std::ranges::sort(sorted, {}, [](const auto& demand) { return PoolPlaceNumber()(demand.first); });
@@ -89,7 +95,8 @@ class RankDemands {
  private:
   void add_operand(const Memory& memory, const Executor& executor, std::uint64_t bytes) {
     add_buffer(memory, bytes);
-    if (!draws_pages_away(executor, memory)) return;
+    const bool visits_gpu = traits_of(memory.kind).migrates && !is_gpu_memory(memory.kind);
+    if (!visits_gpu && !draws_pages_away(executor, memory)) return;
     const MemoryKind kind = runs_on_cpu(executor.kind) ? MemoryKind::Unpinned : MemoryKind::Gpu;
     add_buffer({.kind = kind, .index = executor.index, .rank = executor.rank}, bytes);
   }
@@ -188,7 +195,9 @@ std::vector<MemoryDemand> memory_demands(const TestSpec& test, const Settings& s
   const std::uint64_t flag_bytes = 4 * flag_buffer_words(settings.pingpong);
   for (const Entry& entry : test.entries) {
     if (const auto* transfer = std::get_if<Transfer>(&entry)) {
-      own.add_route(transfer->route, transfer->sub_executors, transfer->bytes, transfer->bytes);
+      const std::uint64_t bytes = buffer_bytes_of(*transfer);
+      own.add_route(transfer->route, transfer->sub_executors, bytes, bytes);
+      own.add_piece_lists(*transfer);
     } else if (const auto* pingpong = std::get_if<PingPong>(&entry)) {
       for (const Route* half : {&pingpong->ping, &pingpong->pong}) own.add_route(*half, 1, 4, flag_bytes);
     } else {

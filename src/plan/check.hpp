@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -29,6 +30,9 @@ std::vector<std::string> check_test(const TestSpec& test, const Settings& settin
 
 // Throws InputError for a setting that this hardware cannot honour in any test. Part of check_test.
 void check_settings(const Settings& settings, const Cluster& cluster);
+
+// The cause and the cure, if these settings cannot apply to a transfer that has a piece size.
+std::optional<std::string> why_settings_bar_pieces(const Transfer& transfer, const Settings& settings);
 
 // What the test's memory letters mean on this hardware, where that is not what they mean on AMD.
 std::vector<std::string> memory_notes(const TestSpec& test, const Cluster& cluster);

@@ -69,7 +69,8 @@ Reason why_unreachable(const Executor& executor, const Memory& memory, const Clu
         memory.index, machine.vendor == GpuVendor::Nvidia ? "NVIDIA allows none" : "no large BAR");
   }
   if (is_gpu_memory(memory.kind)) return why_no_peer_access(machine, executor.index, memory.index);
-  if (runs_as_kernel(executor.kind) && !traits.pinned && !machine.gpus.at(executor.index).pageable_access) {
+  if (runs_as_kernel(executor.kind) && !traits.pinned && !traits.migrates &&
+      !machine.gpus.at(executor.index).pageable_access) {
     return fmt::format("kernels on GPU {} cannot touch unpinned memory (H); use C, or executor D",
                        executor.index);
   }
@@ -84,7 +85,7 @@ CpuGroup cpu_group_of(const Executor& executor, const Cluster& cluster) {
 }
 
 bool draws_pages_away(const Executor& executor, const Memory& memory) {
-  return traits_of(memory.kind).migrates &&
+  return traits_of(memory.kind).migrates && is_gpu_memory(memory.kind) &&
          (runs_on_cpu(executor.kind) || (runs_as_kernel(executor.kind) && executor.index != memory.index));
 }
 

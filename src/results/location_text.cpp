@@ -33,7 +33,7 @@ int take_slot(std::string_view& text) {
 
 std::optional<Memory> memory_from_text(std::string_view text) {
   const int rank = take_rank(text);
-  const std::optional<MemoryKind> kind = memory_kind_from_letter(take_letter(text));
+  const std::optional<MemoryKind> kind = any_memory_kind_from_letter(take_letter(text));
   const int index = take_index(text);
   if (rank < 0 || !kind || index < 0 || !text.empty()) return std::nullopt;
   return Memory{*kind, index, rank};

@@ -40,8 +40,9 @@ class TestReader {
     test_.with_rank = run_.cluster.size() > 1;
     test_.settings = values_at(input_, "settings");
     test_.warnings = texts_of(items_at(input_, "warnings"));
-    if (!read_status(input_)) read_failures();
-    has_figures_ = run_.measured && test_.passed();
+    test_.skip_reason = text_at(input_, "skip_reason");
+    if (!test_.skipped() && !read_status(input_)) read_failures();
+    has_figures_ = run_.measured && test_.passed() && !test_.skipped();
     read_entries();
     for (const JsonInput& row : items_at(input_, "executors")) {
       test_.executors.push_back(
@@ -104,6 +105,8 @@ class TestReader {
   ReadEntry transfer(const JsonInput& input) {
     ReadEntry read{
         Transfer{route(input), input.at("bytes").whole_number(), input.at("sub_executors").integer()}};
+    if (const auto piece = input.find("piece_bytes"))
+      std::get<Transfer>(read.entry).piece_bytes = piece->whole_number();
     Verdict& verdict = read.verdict;
     verdict.expected.limit.channel = {.name = text_at(input, "limit"),
                                       .peak_gbps = number_at(input, "limit_gbps").value_or(0)};
@@ -163,6 +166,8 @@ class TestReader {
                           input.at("loads").whole_number()};
     if (kind == kind_of(EmptyLaunches()))
       return EmptyLaunches{executors[0], count("batch"), count("blocks"), count("block_size")};
+    if (kind == kind_of(Pinning()))
+      return Pinning{executors[0], memory(input.at("memory")), input.at("bytes").whole_number()};
     if (kind != kind_of(ClockSkew())) input.at("kind").refuse("names no probe that this release knows");
     return ClockSkew{.executor = executors[0], .blocks = count("blocks"), .timestamps = count("timestamps")};
   }

@@ -58,7 +58,12 @@ struct Run : Assessment {
 
 // "pass", "fail" or "off".
 inline const char* validation_word(const TestResult& result) {
+  if (result.skipped()) return "skipped";
   return !result.passed() ? "fail" : result.validation == Validation::Off ? "off" : "pass";
+}
+
+inline const char* status_word(const TestResult& result) {
+  return result.skipped() ? "skipped" : result.passed() ? "pass" : "fail";
 }
 
 }  // namespace xferbench

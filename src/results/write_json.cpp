@@ -14,8 +14,6 @@ namespace {
 
 using ResultJson = nlohmann::ordered_json;
 
-const char* status_word(bool passed) { return passed ? "pass" : "fail"; }
-
 ResultJson settings_json(const SettingValues& values) {
   ResultJson json = ResultJson::object();
   for (const auto& [name, value] : values) json[name] = value.empty() ? ResultJson() : ResultJson(value);
@@ -62,6 +60,7 @@ ResultJson transfer_json(const Transfer& transfer, const TestEntry& entry, const
   json["number"] = entry.number;
   json["bytes"] = transfer.bytes;
   json["sub_executors"] = transfer.sub_executors;
+  if (transfer.piece_bytes != 0) json["piece_bytes"] = transfer.piece_bytes;
   if (run.measured) json["validation"] = validation_word(*entry.test);
   if (!entry.test->passed()) return json;
   if (verdict.figure) json["gbps"] = *verdict.figure;
@@ -126,12 +125,13 @@ void add_totals(ResultJson& json, const JudgedTest& test) {
 ResultJson test_json(const JudgedTest& test, const Run& run) {
   ResultJson json = {{"number", test.number},
                      {"label", test.label},
-                     {"status", status_word(test.passed())},
+                     {"status", status_word(test)},
                      {"settings", settings_json(test.settings)},
                      {"warnings", test.warnings},
                      {"failures", ResultJson::array()},
                      {"transfers", ResultJson::array()},
                      {"pingpongs", ResultJson::array()}};
+  if (test.skipped()) json["skip_reason"] = test.skip_reason;
   for (const Failure& failure : test.failures) {
     ResultJson& item = json["failures"].emplace_back(ResultJson{
         {"kind", kFailureKindNames.at(static_cast<size_t>(failure.kind))}, {"message", failure.message}});
@@ -212,7 +212,7 @@ std::string result_json_closing(const Run& run) {
   if (run.duration_s) json["duration_s"] = *run.duration_s;
   json["interrupted"] = run.interrupted;
   if (run.cut_short) json["cut_short"] = true;
-  json["status"] = status_word(run.passed && !run.cut_short);
+  json["status"] = run.passed && !run.cut_short ? "pass" : "fail";
   return "\n ],\n" + (run.timeline ? timeline_members(*run.timeline) : "") + members_text(json) + "\n}\n";
 }
 

@@ -24,7 +24,7 @@ Validation validation_of(const DataSettings& settings) {
 std::string how_to_repeat(const TestResult& result, const Settings& settings, const Cluster& cluster) {
   constexpr size_t kLongestLine = 100'000;  // the kernel takes no argument much longer
   std::string seed = fmt::format("seed {}", settings.data.seed);
-  if (count_of<Probe>(result.test) > 0) return seed;
+  if (count_of<Probe>(result.test) > 0 || has_pieces(result.test)) return seed;
   const std::string line = to_line(result.test, cluster.size() > 1);
   if (line.size() > kLongestLine) return seed + "; TB_DUMP_CFG_FILE saves the test for a repeat";
   std::string command;
@@ -35,6 +35,13 @@ std::string how_to_repeat(const TestResult& result, const Settings& settings, co
   return fmt::format("{}; to repeat{}: {}XFERBENCH_SEED={} xferbench cmdline {}", seed,
                      cluster.size() > 1 ? " on the same ranks" : "", command, settings.data.seed,
                      quoted_for_shell(line));
+}
+
+// A test is skipped only if nothing else went wrong.
+void skip_if_unavailable(TestResult& result) {
+  const std::string first_message = result.failures.front().message;
+  std::erase_if(result.failures, [](const Failure& one) { return one.kind == FailureKind::Unavailable; });
+  if (result.failures.empty()) result.skip_reason = first_message;
 }
 
 }  // namespace
@@ -56,7 +63,8 @@ TestResult Engine::run(const TestSpec& test, const Settings& settings) {
                           resources_->communicator, resources_->cluster);
   } catch (TestFailed& failed) {
     result = {result.test, result.validation, result.settings, std::move(failed.failures), result.warnings};
-    if (resources_->rank == 0)
+    skip_if_unavailable(result);
+    if (resources_->rank == 0 && !result.passed())
       result.failures.front().message += "\n" + how_to_repeat(result, settings, resources_->cluster);
   } catch (const Interrupted&) {
     interrupted = true;

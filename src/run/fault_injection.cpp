@@ -35,9 +35,10 @@ Work one_word_piece(Layout& layout, const Work& work, std::int64_t offset, std::
 std::vector<Work> with_flipped_bit(Layout& layout, const Work& work, std::uint64_t seed) {
   const std::uint64_t words = work.bytes / 4;
   const std::uint64_t word = (std::uint64_t{scramble(seed, 0)} << 32 | scramble(seed, 1)) % words;
-  const size_t watched = (work.destinations.empty() ? work.sources : work.destinations).front().buffer;
+  const BufferRef& watched = (work.destinations.empty() ? work.sources : work.destinations).front();
   const std::uint32_t flipped =
-      word_at(layout.expectations.at(watched).pattern, word) ^ (1U << scramble(seed, 2) % 32);
+      word_at(layout.expectations.at(watched.buffer).pattern, watched.offset / 4 + word) ^
+      (1U << scramble(seed, 2) % 32);
   const auto offset = static_cast<std::int64_t>(4 * word);
   return {piece_of(work, 0, offset), one_word_piece(layout, work, offset, flipped),
           piece_of(work, offset + 4, work.bytes - offset - 4)};
@@ -65,6 +66,20 @@ std::vector<Work> faulty_pieces(Layout& layout, Work work, const Settings& setti
   }
 }
 
+// Of work that has a list of pieces, only the first is damaged. An overrun then lands in the gap after it.
+std::vector<Work> faulty_work(Layout& layout, Work work, const Settings& settings) {
+  if (work.pieces.size() < 2) return faulty_pieces(layout, work, settings);
+  Work first = work;
+  const std::int64_t slot_bytes = std::int64_t{4} * work.slot_words;
+  first.pieces = {PieceSlots()};
+  first.sources.front().offset = work.pieces.front().source * slot_bytes;
+  first.destinations.front().offset = work.pieces.front().destination * slot_bytes;
+  std::vector<Work> faulty = faulty_pieces(layout, first, settings);
+  work.pieces.erase(work.pieces.begin());
+  faulty.push_back(std::move(work));
+  return faulty;
+}
+
 }  // namespace
 
 Assignment with_injected_fault(Layout& layout, const TestSpec& test, const Settings& settings,
@@ -85,7 +100,7 @@ Assignment with_injected_fault(Layout& layout, const TestSpec& test, const Setti
   } else if (settings.run.inject == Fault::Swap) {
     std::swap(std::get<Work>(*place).sources, std::get<Work>(*work_of(target.partner)).sources);
   } else {
-    std::vector<Work> pieces = faulty_pieces(layout, std::get<Work>(*place), settings);
+    std::vector<Work> pieces = faulty_work(layout, std::get<Work>(*place), settings);
     std::erase_if(pieces, [](const Work& piece) { return piece.bytes == 0; });
     items.insert(items.erase(place), pieces.begin(), pieces.end());
   }

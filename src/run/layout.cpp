@@ -26,6 +26,18 @@ size_t add_buffer_for(Layout& layout, const Executor& executor, const Memory& me
   return buffer;
 }
 
+// The pieces are copied in a shuffled order too, so that neither buffer is walked from front to back.
+std::vector<PieceSlots> piece_slots(const Pattern& result) {
+  if (result.kind != PatternKind::Scattered) return {PieceSlots()};
+  const PieceGrid& grid = result.grid;
+  std::vector<PieceSlots> pieces(grid.pieces);
+  for (std::uint32_t i = 0; i < grid.pieces; ++i) {
+    const std::uint32_t slot = shuffled(i, grid.pieces, ~result.key);
+    pieces[i] = {source_slot(result, slot), slot};
+  }
+  return pieces;
+}
+
 // `index` counts transfers only, so other entries in a test do not change a transfer's data.
 void lay_out_transfer(Layout& layout, const Transfer& transfer, size_t entry, size_t index, bool with_rank) {
   const Route& route = transfer.route;
@@ -38,17 +50,22 @@ void lay_out_transfer(Layout& layout, const Transfer& transfer, size_t entry, si
             .bytes = transfer.bytes,
             .sub_executors = transfer.sub_executors};
   if (route.sources.empty()) work.fill_first = word_at(result, 0);
+  if (transfer.piece_bytes != 0) {
+    work.bytes = transfer.piece_bytes;
+    work.pieces = piece_slots(result);
+    work.slot_words = result.grid.slot_words;
+  }
+  const std::uint64_t bytes = buffer_bytes_of(transfer);
   for (const Memory& memory : route.sources) {
     const size_t position = work.sources.size();
     const Expectation expectation{Role::Source, layout.patterns.source(transfer, index, position),
                                   name("source", position, memory), entry, route.destinations.empty()};
-    work.sources.push_back({add_buffer_for(layout, route.executor, memory, transfer.bytes, expectation)});
+    work.sources.push_back({add_buffer_for(layout, route.executor, memory, bytes, expectation)});
   }
   for (const Memory& memory : route.destinations) {
     const Expectation expectation{Role::Destination, result,
                                   name("destination", work.destinations.size(), memory), entry};
-    work.destinations.push_back(
-        {add_buffer_for(layout, route.executor, memory, transfer.bytes, expectation)});
+    work.destinations.push_back({add_buffer_for(layout, route.executor, memory, bytes, expectation)});
     const MemoryTraits& traits = traits_of(memory.kind);
     if (runs_as_dma(route.executor.kind) && traits.lies_on == DeviceKind::Node && traits.pinned)
       layout.buffers.back().gpu_writer = route.executor.index;
@@ -95,7 +112,8 @@ void lay_out_pingpong(Layout& layout, const PingPong& pingpong, size_t entry, co
 void lay_out_probe(Layout& layout, const TestSpec& test, size_t entry, std::uint64_t seed) {
   const auto& probe = entry_at<Probe>(test, entry);
   ProbeWork work{entry, probe, term_key(seed, static_cast<int>(probe_number(test, entry)))};
-  if (const auto buffer = buffer_of(probe)) {
+  // A probe of pinning allocates its memory anew in each iteration.
+  if (const auto buffer = buffer_of(probe); buffer && !std::holds_alternative<Pinning>(probe)) {
     work.buffer = add_buffer_for(layout, executors_of(probe).front(), buffer->memory, buffer->bytes,
                                  {Role::Scratch, {}, entry_name(test, entry) + "'s buffer"});
   }
@@ -169,7 +187,7 @@ std::vector<DataOrigin> data_left_out(const Layout& layout, const TestSpec& test
     const size_t sources = transfer.route.sources.size();
     for (size_t source = 0; source < sources; ++source) {
       origins.push_back({fmt::format("{}, source {}", label, source),
-                         layout.patterns.source(transfer, index, source), transfer.bytes / 4});
+                         layout.patterns.source(transfer, index, source), buffer_bytes_of(transfer) / 4});
     }
     if (sources != 1)
       origins.push_back(

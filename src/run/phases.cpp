@@ -31,6 +31,8 @@ PhaseReport attempt(const std::function<std::string()>& part) {
         .failures = {{FailureKind::Stall,
                       {},
                       fmt::format("stalled: {}\n--timeout sets how long a wait may take", error.what())}}};
+  } catch (const UnavailableError& error) {
+    return {.failures = {{FailureKind::Unavailable, {}, error.what()}}};
   } catch (const std::exception& error) {
     return {.failures = {{FailureKind::Runtime, {}, error.what()}}};
   }

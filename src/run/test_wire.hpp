@@ -24,8 +24,8 @@ void serialize(auto& archive, Route& route) {
 }
 
 void serialize(auto& archive, Transfer& transfer) {
-  auto& [route, bytes, sub_executors] = transfer;
-  archive(route, bytes, sub_executors);
+  auto& [route, bytes, sub_executors, piece_bytes] = transfer;
+  archive(route, bytes, sub_executors, piece_bytes);
 }
 
 void serialize(auto& archive, PingPong& pingpong) {

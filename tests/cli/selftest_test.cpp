@@ -17,6 +17,8 @@ TEST(SelfTestCommand, CoversEveryExecutorOfEveryGpu) {
   EXPECT_EQ(result.status, 0) << result;
   EXPECT_THAT(result.out, testing::ContainsRegex("G1 │( +caught){11}"));
   EXPECT_THAT(result.out, testing::ContainsRegex("D1 │( +caught){9} +\\. +\\. "));
+  for (const std::string way : {"D0 calls", "G0 kernel", "D0 pageable", "D0 registered"})
+    EXPECT_THAT(result.out, testing::ContainsRegex(way + " │( +caught){9} +\\. +\\. "));
   EXPECT_THAT(result.out, testing::HasSubstr("Skipped I0.0: there is no NIC 0"));
 }
 

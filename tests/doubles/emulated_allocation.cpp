@@ -10,6 +10,7 @@
 #include <sstream>
 #include <utility>
 
+#include "base/error.hpp"
 #include "base/file_descriptor.hpp"
 #include "model/pattern_host.hpp"
 #include "tests/doubles/emulated_memory.hpp"
@@ -90,6 +91,27 @@ class EmulatedAllocation final : public GpuAllocation {
   MappedRegion mapped_;
 };
 
+class EmulatedRegistration final : public GpuAllocation {
+ public:
+  EmulatedRegistration(std::shared_ptr<EmulatedDriver> driver, std::span<std::byte> pages)
+      : driver_(std::move(driver)), pages_(pages) {
+    driver_->register_pages(pages);
+  }
+
+  ~EmulatedRegistration() override {
+    driver_->wait_for_queued_work();
+    driver_->unregister_pages(pages_);
+  }
+
+  [[nodiscard]] std::byte* data() const override { return pages_.data(); }
+  [[nodiscard]] std::string export_handle() const override { throw RunError("host memory cannot be shared"); }
+  [[nodiscard]] std::optional<DmaBuf> export_dma_buf() const override { return std::nullopt; }
+
+ private:
+  std::shared_ptr<EmulatedDriver> driver_;
+  std::span<std::byte> pages_;
+};
+
 // This also places host pages, by the policy of the calling thread.
 void fill_with_garbage(const Region& region, std::uint64_t serial) {
   const Pattern garbage{.kind = PatternKind::Guard, .key = term_key(0xBAD, static_cast<int>(serial))};
@@ -119,13 +141,20 @@ std::unique_ptr<GpuAllocation> allocate_emulated(const std::shared_ptr<EmulatedD
                       .end = on_gpu ? gpu : kHostEnd,
                       .cpu_access = !on_gpu || managed || info.large_bar,
                       .every_gpu = !on_gpu || managed,
-                      .bytes = bytes};
-  FileDescriptor file(sharing == Sharing::None ? -1 : memfd_create("emulated-gpu", MFD_CLOEXEC));
-  require(sharing == Sharing::None || ftruncate(file.get(), static_cast<off_t>(bytes)) == 0,
+                      .bytes = bytes,
+                      .migrates = kind == MemoryKind::ManagedOnHost};
+  const bool in_file = sharing != Sharing::None || region.migrates;
+  FileDescriptor file(in_file ? memfd_create("emulated-gpu", MFD_CLOEXEC) : -1);
+  require(!in_file || ftruncate(file.get(), static_cast<off_t>(bytes)) == 0,
           "cannot make a file to share memory through");
   auto allocation = std::make_unique<EmulatedAllocation>(driver, region, std::move(file), sharing);
   fill_with_garbage(allocation->region(), driver->next_serial());
   return allocation;
+}
+
+std::unique_ptr<GpuAllocation> register_emulated(const std::shared_ptr<EmulatedDriver>& driver,
+                                                 std::span<std::byte> pages) {
+  return std::make_unique<EmulatedRegistration>(driver, pages);
 }
 
 std::unique_ptr<GpuAllocation> import_emulated(const std::shared_ptr<EmulatedDriver>& driver, int gpu,

@@ -57,6 +57,7 @@ ResolvedBytes EmulatedDriver::resolve(int gpu, Accessor accessor, const void* ad
   const std::optional<Region> region = find_region(address);
   auto* first = static_cast<std::byte*>(const_cast<void*>(address));
   if (!region) {
+    if (is_registered(first, bytes)) return {.storage = first};
     check(
         accessor == Accessor::CopyEngine || (accessor == Accessor::Kernel && this->gpu(gpu).pageable_access),
         "are unpinned host memory");
@@ -74,6 +75,25 @@ ResolvedBytes EmulatedDriver::resolve(int gpu, Accessor accessor, const void* ad
     check(may_touch_peer(gpu, region->end, accessor), "are on a GPU to which peer access is not enabled");
   }
   return {.storage = region->storage + offset, .end = region->end};
+}
+
+void EmulatedDriver::register_pages(std::span<std::byte> pages) {
+  const std::scoped_lock lock(mutex_);
+  if (!registered_.emplace(pages.data(), pages.size()).second)
+    throw RunError("emulated host: this memory is already registered");
+}
+
+void EmulatedDriver::unregister_pages(std::span<std::byte> pages) {
+  const std::scoped_lock lock(mutex_);
+  registered_.erase(pages.data());
+}
+
+bool EmulatedDriver::is_registered(const std::byte* first, std::uint64_t bytes) const {
+  const std::scoped_lock lock(mutex_);
+  auto entry = registered_.upper_bound(first);
+  if (entry == registered_.begin()) return false;
+  --entry;
+  return first + bytes <= entry->first + entry->second;
 }
 
 std::uint64_t EmulatedDriver::free_bytes(int end) const {

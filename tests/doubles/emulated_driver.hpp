@@ -3,9 +3,11 @@
 #include <condition_variable>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <set>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -40,6 +42,10 @@ class EmulatedDriver {
   [[nodiscard]] ResolvedBytes resolve(int gpu, Accessor accessor, const void* address,
                                       std::uint64_t bytes) const;
 
+  // Host memory that is pinned in place.
+  void register_pages(std::span<std::byte> pages);
+  void unregister_pages(std::span<std::byte> pages);
+
   // The capacity of a GPU, or of kHostEnd.
   [[nodiscard]] std::uint64_t free_bytes(int end) const;
   void take_bytes(int end, std::uint64_t bytes);
@@ -71,11 +77,14 @@ class EmulatedDriver {
 
   [[nodiscard]] bool may_touch_peer(int gpu, int owner, Accessor accessor) const;
 
+  [[nodiscard]] bool is_registered(const std::byte* first, std::uint64_t bytes) const;
+
   DataPaths paths_;
 
   mutable std::mutex mutex_;
   std::condition_variable changed_;
   std::vector<GpuState> states_;
+  std::map<const std::byte*, std::uint64_t> registered_;  // sizes, by address
   std::uint64_t free_host_bytes_;
   double host_time_s_ = 1;
   std::shared_ptr<GatedWork> gated_work_;

@@ -20,6 +20,9 @@ void emulate(const TransferKernel& call, EmulatedLaunch& launch);
 void emulate(const CensusKernel& call, EmulatedLaunch& launch);
 std::vector<Flow> flows_of(const TransferKernel& call, const EmulatedLaunch& launch);
 
+// emulated_piece_kernel.cpp
+void emulate(const PieceKernel& call, EmulatedLaunch& launch);
+
 // emulated_waiting_kernels.cpp
 void emulate(const GateKernel& call, EmulatedLaunch& launch);
 void emulate(const PingPongKernel& call, EmulatedLaunch& launch);

@@ -49,8 +49,10 @@ std::byte* map_pages(std::byte* where, std::uint64_t bytes, int access, int fd) 
 MappedRegion::MappedRegion(const Region& wanted, int fd) : region_(wanted) {
   std::byte* reservation = map_pages(nullptr, reserved_bytes(region_), PROT_NONE, -1);
   region_.address = reservation + margin_bytes();
-  region_.storage =
-      map_pages(region_.cpu_access ? region_.address : nullptr, region_.bytes, PROT_READ | PROT_WRITE, fd);
+  if (region_.cpu_access)
+    region_.storage = map_pages(region_.address, region_.bytes, PROT_READ | PROT_WRITE, fd);
+  if (!region_.cpu_access || region_.migrates)
+    region_.storage = map_pages(nullptr, region_.bytes, PROT_READ | PROT_WRITE, fd);
   madvise(region_.storage, region_.bytes, MADV_HUGEPAGE);  // only for speed, so it may fail
 
   const std::scoped_lock lock(region_list().mutex);
@@ -58,11 +60,8 @@ MappedRegion::MappedRegion(const Region& wanted, int fd) : region_(wanted) {
 }
 
 MappedRegion::~MappedRegion() {
-  if (region_.cpu_access) {
-    map_pages(region_.storage, region_.bytes, PROT_NONE, -1);
-  } else {
-    munmap(region_.storage, region_.bytes);
-  }
+  if (region_.cpu_access) map_pages(region_.address, region_.bytes, PROT_NONE, -1);
+  if (region_.storage != region_.address) munmap(region_.storage, region_.bytes);
 
   RegionList& list = region_list();
   const std::scoped_lock lock(list.mutex);
@@ -73,6 +72,15 @@ MappedRegion::~MappedRegion() {
     munmap(oldest.address - margin_bytes(), reserved_bytes(oldest));
     list.freed.pop_front();
   }
+}
+
+void move_pages_off_host(const void* address, std::uint64_t bytes) {
+  const std::optional<Region> region = find_region(address);
+  if (!region || !region->migrates) return;
+  const std::uint64_t offset = static_cast<const std::byte*>(address) - region->address;
+  const std::uint64_t first = offset / margin_bytes() * margin_bytes();
+  if (madvise(region->address + first, offset + bytes - first, MADV_DONTNEED) != 0)
+    throw RunError(fmt::format("cannot unmap managed pages: {}", std::strerror(errno)));
 }
 
 std::optional<Region> find_region(const void* address) {

@@ -18,6 +18,7 @@ struct Region {
   std::uint64_t bytes = 0;
   std::byte* address = nullptr;
   std::byte* storage = nullptr;  // null once freed
+  bool migrates = false;         // its file is mapped at both addresses
 };
 
 // Maps a region and lists it for find_region. Its storage is the file `fd`, or anonymous if that is -1.
@@ -33,6 +34,10 @@ class MappedRegion {
  private:
   Region region_;
 };
+
+// Takes those pages from the CPUs, if they are of a region that migrates. The kernel then no longer finds
+// them in host memory, until a CPU touches them again.
+void move_pages_off_host(const void* address, std::uint64_t bytes);
 
 // The region, live or lately freed, that `address` lies in or within a page of.
 std::optional<Region> find_region(const void* address);

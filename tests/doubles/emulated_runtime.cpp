@@ -75,6 +75,16 @@ class EmulatedRuntime final : public GpuRuntime {
     return allocate_emulated(driver_, gpu, kind, bytes, Sharing::None);
   }
 
+  std::unique_ptr<GpuAllocation> register_host(int gpu, std::span<std::byte> pages) override {
+    if (driver_->gpu(gpu).confidential) return nullptr;
+    return register_emulated(driver_, pages);
+  }
+
+  std::unique_ptr<GpuAllocation> allocate_migrating(int gpu, std::uint64_t bytes) override {
+    if (!driver_->gpu(gpu).managed_memory) return nullptr;
+    return allocate_emulated(driver_, gpu, MemoryKind::ManagedOnHost, bytes, Sharing::None);
+  }
+
   std::unique_ptr<GpuAllocation> import_memory(int gpu, const std::string& handle) override {
     return import_emulated(driver_, gpu, handle);
   }

@@ -13,6 +13,7 @@
 
 #include "base/error.hpp"
 #include "tests/doubles/emulated_kernels.hpp"
+#include "tests/doubles/emulated_memory.hpp"
 
 namespace xferbench {
 namespace {
@@ -90,6 +91,18 @@ class EmulatedStream final : public GpuStream, public LentStream {
   void copy_batch(std::span<const CopyRange> ranges) override {
     blank_.require(blank_.gpu().batch_copy, "batched copies are not supported");
     enqueue_copies(ranges);
+  }
+
+  // The bytes stay where they are, so they cross the host link when a kernel touches them.
+  void prefetch(const PageMove& move) override {
+    const std::optional<Region> region = find_region(move.memory.data());
+    blank_.require(region && region->migrates, "only managed memory can be prefetched");
+    const auto run = [move](EmulatedLaunch& launch) {
+      const std::span<std::byte> memory = move.memory;
+      static_cast<void>(launch.reach(memory.data(), memory.size()));
+      if (move.to_gpu) move_pages_off_host(memory.data(), memory.size());
+    };
+    enqueue({.run = run}, {});
   }
 
   void record(GpuEvent& event) override {

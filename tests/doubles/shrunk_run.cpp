@@ -14,6 +14,7 @@ namespace {
 
 constexpr std::uint64_t kShrunkBytes = 16 * kKiB;
 constexpr std::uint64_t kShrunkLoads = 256;
+constexpr std::uint64_t kShrunkPieces = 4;
 constexpr int kShrunkLaps = 8;
 constexpr int kShrunkIterations = 2;
 
@@ -39,7 +40,10 @@ TestSpec shrunk_test(TestSpec test) {
   for (Entry& entry : test.entries) {
     if (auto* transfer = std::get_if<Transfer>(&entry)) {
       const auto words = static_cast<std::uint64_t>(static_cast<double>(transfer->bytes) / factor / 4);
-      transfer->bytes = 4 * std::max<std::uint64_t>(words, 1);
+      const std::uint64_t pieces =
+          transfer->piece_bytes == 0 ? 1 : std::min(transfer->bytes / transfer->piece_bytes, kShrunkPieces);
+      transfer->bytes = 4 * std::max<std::uint64_t>(words / pieces, 1) * pieces;
+      if (transfer->piece_bytes != 0) transfer->piece_bytes = transfer->bytes / pieces;
     } else if (auto* pingpong = std::get_if<PingPong>(&entry)) {
       pingpong->laps = std::min(pingpong->laps, kShrunkLaps);
     } else if (auto* adds = std::get_if<AtomicAdds>(&std::get<Probe>(entry))) {
@@ -52,6 +56,8 @@ TestSpec shrunk_test(TestSpec test) {
     } else if (auto* chase = std::get_if<PointerChase>(&std::get<Probe>(entry))) {
       chase->bytes = std::min(chase->bytes, kShrunkBytes);
       chase->loads = std::min(chase->loads, kShrunkLoads);
+    } else if (auto* pinning = std::get_if<Pinning>(&std::get<Probe>(entry))) {
+      pinning->bytes = std::min(pinning->bytes, kShrunkBytes);
     }
   }
   return test;

@@ -51,6 +51,14 @@ class SplitRuntime final : public GpuRuntime {
     return whole_->allocate_pinned(real(gpu), kind, bytes);
   }
 
+  std::unique_ptr<GpuAllocation> register_host(int gpu, std::span<std::byte> pages) override {
+    return whole_->register_host(real(gpu), pages);
+  }
+
+  std::unique_ptr<GpuAllocation> allocate_migrating(int gpu, std::uint64_t bytes) override {
+    return whole_->allocate_migrating(real(gpu), bytes);
+  }
+
   std::unique_ptr<GpuAllocation> import_memory(int gpu, const std::string& handle) override {
     return whole_->import_memory(real(gpu), handle);
   }

@@ -39,9 +39,40 @@ bool is_copy_without_events(const Route& route, const Settings& settings) {
 bool is_host_timed(const Entry& entry, const Settings& settings) {
   if (const auto* pingpong = std::get_if<PingPong>(&entry)) return !runs_on_gpu(pingpong->ping.executor.kind);
   const Route& route = std::get<Transfer>(entry).route;
-  return !runs_on_gpu(route.executor.kind) ||
+  return std::get<Transfer>(entry).piece_bytes != 0 || !runs_on_gpu(route.executor.kind) ||
          (runs_as_dma(route.executor.kind) &&
           (!settings.run.use_events || is_copy_without_events(route, settings)));
+}
+
+// These three are near the figures in docs/presets/copies.md.
+
+double calls_ms(const Transfer& in_pieces) {
+  const ExecutorKind kind = in_pieces.route.executor.kind;
+  const double each_ms = runs_as_kernel(kind) ? 0 : kind == ExecutorKind::BatchDma ? 0.9e-3 : 2.7e-3;
+  const std::uint64_t pieces = in_pieces.bytes / in_pieces.piece_bytes;
+  return each_ms * static_cast<double>(pieces);
+}
+
+double least_paging_ns(const Transfer& in_pieces) {
+  const Route& route = in_pieces.route;
+  const auto has = [&](MemoryKind kind) {
+    return any_memory(route, [kind](const Memory& memory) { return memory.kind == kind; });
+  };
+  const auto bytes = static_cast<double>(in_pieces.bytes);
+  if (has(MemoryKind::ManagedOnHost)) return bytes / (runs_as_dma(route.executor.kind) ? 30 : 10);
+  return has(MemoryKind::Pageable) ? bytes / 12 : 0;
+}
+
+void replace_pinning_times(TestResult& result) {
+  for (size_t number = 0; number < result.entries.size(); ++number) {
+    const auto* pinning = std::get_if<Pinning>(std::get_if<Probe>(&result.test.entries[number]));
+    if (pinning == nullptr) continue;
+    const MemoryKind kind = pinning->memory.kind;
+    const double gbps = kind == MemoryKind::HugePages ? 30 : kind == MemoryKind::Registered ? 20 : 2.5;
+    const double ms = static_cast<double>(pinning->bytes) / gbps / 1e6;
+    std::ranges::fill(result.entries[number].samples_ms, ms);
+    std::ranges::fill(result.entries[number].readings, std::vector{ms / 4});
+  }
 }
 
 void raise_samples(std::vector<double>& samples, const std::vector<double>& least, double margin = 0) {
@@ -131,6 +162,10 @@ std::vector<double> ModelledTimes::iteration_ms(const TestSpec& test, double at_
     ChannelDemand& demand = demands.emplace_back();
     if (runs_on_cpu(transfer.route.executor.kind))
       demand.executor_ns = bytes / (kCpuThreadGbps * std::max(transfer.sub_executors, 1));
+    if (transfer.piece_bytes != 0) {
+      demand.executor_ns = least_paging_ns(transfer);
+      ms[number] = calls_ms(transfer);
+    }
     for (const auto& [host, leg] : crossings_of(transfer.route)) {
       const DataPath& path = host->of(leg, at_s);
       demand.add(path, bytes);
@@ -168,6 +203,7 @@ std::vector<double> ModelledTimes::all_samples_ms(const TestResult& result, doub
 void ModelledTimes::replace_host_times(TestResult& result, const Settings& settings, double began_s) {
   ++tests_;
   if (!result.passed()) return;
+  replace_pinning_times(result);
   std::vector<double> samples;
   for (ExecutorResult& executor : result.executors) {
     // One clock times all entries of an executor.

@@ -14,7 +14,8 @@ TEST(Traits, EachMemoryHasItsOwnLetterAndRow) {
   for (const MemoryTraits& row : all_memory_traits()) {
     const char letter = letter_of(row.kind);
     EXPECT_TRUE(letters.insert(letter).second) << letter;
-    EXPECT_EQ(memory_kind_from_letter(letter), row.kind) << letter;
+    EXPECT_EQ(any_memory_kind_from_letter(letter), row.kind) << letter;
+    EXPECT_EQ(memory_kind_from_letter(letter) == row.kind, row.in_language) << letter;
     EXPECT_EQ(&traits_of(row.kind), &row) << letter;
     EXPECT_FALSE(row.label.empty()) << letter;
     EXPECT_FALSE(row.pinned && row.migrates) << letter;

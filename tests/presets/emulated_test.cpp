@@ -57,6 +57,7 @@ const std::vector<PresetRun> kPresetRuns = {
     {"rsweep", {"SWEEP_TEST_LIMIT=5", "SWEEP_MAX=6", "SWEEP_RAND_BYTES=1", "SWEEP_FILE=replay.cfg"}},
     {"rwrite"},
     {"scaling", {"SWEEP_MAX=2"}},
+    {"scatter", {"PIECE_SIZES=4K,1M"}, 2, GpuVendor::Amd},
     {"schmoo", {"SWEEP_MAX=2"}},
     {"sizes", {"SWEEP_MAX_POW2=14"}},
     {"smoketest", {"SIZE_LIST=16K"}},

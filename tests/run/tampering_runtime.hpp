@@ -72,6 +72,7 @@ class TamperingRuntime final : public GpuRuntime {
       for (const CopyRange& range : ranges) watch_(&range);
       honest_->copy_batch(ranges);
     }
+    void prefetch(const PageMove& move) override { honest_->prefetch(move); }
     void record(GpuEvent& event) override {
       watch_(nullptr);
       honest_->record(event);

@@ -142,7 +142,8 @@ Comparison compare_runs(ComparedRuns runs, double tolerance, bool by_median) {
 
 size_t link_count(const Assessment& run) {
   size_t count = 0;
-  for (const JudgedTest& test : run.tests) count += std::ranges::count_if(test.test.entries, measures_speed);
+  for (const JudgedTest& test : run.tests)
+    count += test.skipped() ? 0 : std::ranges::count_if(test.test.entries, measures_speed);
   return count;
 }
 

@@ -135,7 +135,7 @@ void Recorder::add(const TestSpec& planned, const JudgedTest& test, bool failure
   tally_.add(test, failure_expected);
   worth_keeping_ = run_.measured;
   if (keeps_tests_) run_.tests.push_back(test);
-  const bool can_be_spelled = count_of<Probe>(planned) < planned.entries.size();
+  const bool can_be_spelled = count_of<Probe>(planned) < planned.entries.size() && !has_pieces(planned);
   write_each([&](const Output& output) {
     if (output.streamed != nullptr) output.file->write(output.streamed->test(test, run_));
     if (output.sink == nullptr && can_be_spelled) output.file->write(to_line(planned, true) + '\n');

@@ -59,7 +59,10 @@ class VendorStream final : public GpuStream {
 
   void copy_batch(std::span<const CopyRange> ranges) override {
     // The runtimes refuse an empty range and an empty batch.
-    vendor::CopyBatch batch;
+    vendor::CopyBatch& batch = batch_;
+    batch.destinations.clear();
+    batch.sources.clear();
+    batch.sizes.clear();
     for (const CopyRange& range : ranges) {
       if (range.bytes == 0) continue;
       batch.destinations.push_back(range.destination);
@@ -67,6 +70,14 @@ class VendorStream final : public GpuStream {
       batch.sizes.push_back(range.bytes);
     }
     if (!batch.sizes.empty()) on_gpu(gpu_, [&] { vendor::copy_batch(batch, stream_.get()); });
+  }
+
+  void copy_each(std::span<const CopyRange> ranges) override {
+    on_gpu(gpu_, [&] { vendor::copy_each(ranges, stream_.get()); });
+  }
+
+  void prefetch(const PageMove& move) override {
+    on_gpu(gpu_, [&] { vendor::prefetch(move, gpu_, stream_.get()); });
   }
 
   void record(GpuEvent& event) override {
@@ -89,6 +100,7 @@ class VendorStream final : public GpuStream {
   int gpu_;
   LaunchLimits limits_;
   GpuOwned<vendor::Stream> stream_;
+  vendor::CopyBatch batch_;  // kept, since allocating it would be timed with the call
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -42,6 +43,12 @@ void free_device(void* memory) noexcept;
 void* allocate_pinned(MemoryKind kind, std::uint64_t bytes);
 void free_pinned(void* memory) noexcept;
 std::optional<DmaBuf> export_dma_buf(void* memory, std::uint64_t bytes);
+
+// False if the system cannot pin memory in place.
+bool register_host(std::span<std::byte> pages);
+void unregister_host(void* pages) noexcept;
+void* address_for_kernels(void* registered);
+bool migrates_pages(int gpu);
 
 // Both vendors' IPC and fabric handles have this size.
 struct alignas(8) SharedHandle {
@@ -93,6 +100,8 @@ struct CopyBatch {
 
 void copy(const CopyRange& range, Stream* stream);
 void copy_batch(CopyBatch& batch, Stream* stream);
+void copy_each(std::span<const CopyRange> ranges, Stream* stream);
+void prefetch(const PageMove& move, int gpu, Stream* stream);
 std::unique_ptr<HsaCopy> prepare_hsa_copy(int gpu, std::optional<int> engine, const CopyRange& range);
 
 }  // namespace xferbench::vendor

@@ -9,6 +9,7 @@
 #include "base/error.hpp"
 #include "gpu/adapter/allocations.hpp"
 #include "gpu/adapter/on_gpu.hpp"
+#include "gpu/adapter/registration.hpp"
 #include "gpu/adapter/streams.hpp"
 #include "gpu/adapter/vendor.hpp"
 #include "model/location.hpp"
@@ -64,6 +65,15 @@ class VendorRuntime final : public GpuRuntime {
       }
       return allocate_pinned_for(gpu, kind, bytes);
     });
+  }
+
+  std::unique_ptr<GpuAllocation> register_host(int gpu, std::span<std::byte> pages) override {
+    return on_gpu(gpu, [&] { return register_pages(gpu, pages); });
+  }
+
+  std::unique_ptr<GpuAllocation> allocate_migrating(int gpu, std::uint64_t bytes) override {
+    if (!about_gpu(gpu, [&] { return vendor::migrates_pages(gpu); })) return nullptr;
+    return allocate(gpu, MemoryKind::Managed, bytes, Sharing::None);
   }
 
   std::unique_ptr<GpuAllocation> import_memory(int gpu, const std::string& handle) override {

@@ -68,6 +68,27 @@ void* allocate_pinned(MemoryKind kind, std::uint64_t bytes) {
 
 void free_pinned(void* memory) noexcept { forget(cudaFreeHost(memory)); }
 
+bool register_host(std::span<std::byte> pages) {
+  const cudaError_t status =
+      cudaHostRegister(pages.data(), pages.size(), cudaHostRegisterPortable | cudaHostRegisterMapped);
+  if (status == cudaErrorNotSupported) {
+    forget(status);
+    return false;
+  }
+  check(status, fmt::format("cudaHostRegister of {} bytes", pages.size()));
+  return true;
+}
+
+void unregister_host(void* pages) noexcept { forget(cudaHostUnregister(pages)); }
+
+void* address_for_kernels(void* registered) {
+  void* address = nullptr;
+  check(cudaHostGetDevicePointer(&address, registered, 0), "cudaHostGetDevicePointer");
+  return address;
+}
+
+bool migrates_pages(int gpu) { return device_attribute(gpu, cudaDevAttrConcurrentManagedAccess) != 0; }
+
 std::optional<DmaBuf> export_dma_buf(void* memory, std::uint64_t bytes) {
   // The driver exports whole host pages only.
   const auto page = static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE));

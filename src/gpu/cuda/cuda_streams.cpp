@@ -90,6 +90,24 @@ void copy(const CopyRange& range, Stream* stream) {
         "cudaMemcpyAsync");
 }
 
+void copy_each(std::span<const CopyRange> ranges, Stream* stream) {
+  for (const CopyRange& range : ranges) copy(range, stream);
+}
+
+void prefetch(const PageMove& move, int gpu, Stream* stream) {
+  const std::span<std::byte> memory = move.memory;
+#if CUDART_VERSION >= 13000
+  const cudaMemLocation place = move.to_gpu    ? cudaMemLocation{cudaMemLocationTypeDevice, gpu}
+                                : move.os_node ? cudaMemLocation{cudaMemLocationTypeHostNuma, *move.os_node}
+                                               : cudaMemLocation{cudaMemLocationTypeHost, 0};
+  check(cudaMemPrefetchAsync(memory.data(), memory.size(), place, 0, native(stream)), "cudaMemPrefetchAsync");
+#else
+  check(
+      cudaMemPrefetchAsync(memory.data(), memory.size(), move.to_gpu ? gpu : cudaCpuDeviceId, native(stream)),
+      "cudaMemPrefetchAsync");
+#endif
+}
+
 #if CUDART_VERSION >= 12080
 void copy_batch(CopyBatch& batch, Stream* stream) {
   cudaMemcpyAttributes attributes{};

@@ -100,6 +100,24 @@ void* allocate_pinned(MemoryKind kind, std::uint64_t bytes) {
 
 void free_pinned(void* memory) noexcept { forget(hipHostFree(memory)); }
 
+// Some releases report that they cannot do this although they can, so they are not asked.
+bool register_host(std::span<std::byte> pages) {
+  check(hipHostRegister(pages.data(), pages.size(), hipHostRegisterPortable | hipHostRegisterMapped),
+        fmt::format("hipHostRegister of {} bytes", pages.size()));
+  return true;
+}
+
+void unregister_host(void* pages) noexcept { forget(hipHostUnregister(pages)); }
+
+void* address_for_kernels(void* registered) {
+  void* address = nullptr;
+  check(hipHostGetDevicePointer(&address, registered, 0), "hipHostGetDevicePointer");
+  return address;
+}
+
+// Without HMM in the kernel's driver, hipMallocManaged gives pinned host memory.
+bool migrates_pages(int gpu) { return properties_of(gpu).concurrentManagedAccess != 0; }
+
 std::optional<DmaBuf> export_dma_buf(void* memory, std::uint64_t bytes) {
   DmaBuf buffer;
   const hsa_status_t status = hsa_amd_portable_export_dmabuf(memory, bytes, &buffer.fd, &buffer.offset);

@@ -116,6 +116,19 @@ void copy(const CopyRange& range, Stream* stream) {
         "hipMemcpyAsync");
 }
 
+void copy_each(std::span<const CopyRange> ranges, Stream* stream) {
+  for (const CopyRange& range : ranges) {
+    check(hipMemcpyAsync(range.destination, range.source, range.bytes, hipMemcpyDefault, native(stream)),
+          "hipMemcpyAsync");
+  }
+}
+
+void prefetch(const PageMove& move, int gpu, Stream* stream) {
+  check(hipMemPrefetchAsync(move.memory.data(), move.memory.size(), move.to_gpu ? gpu : hipCpuDeviceId,
+                            native(stream)),
+        "hipMemPrefetchAsync");
+}
+
 void copy_batch([[maybe_unused]] CopyBatch& batch, [[maybe_unused]] Stream* stream) {
 #if HIP_VERSION >= 70100000
   // No attributes: ROCm 7.1 refuses any.

@@ -25,6 +25,7 @@ KernelLaunch launch_of(const FillKernel& call, const LaunchLimits& limits);
 KernelLaunch launch_of(const CheckKernel& call, const LaunchLimits& limits);
 KernelLaunch launch_of(const EvictKernel& call, const LaunchLimits& limits);
 KernelLaunch launch_of(const TransferKernel& call, const LaunchLimits& limits);
+KernelLaunch launch_of(const PieceKernel& call, const LaunchLimits& limits);
 KernelLaunch launch_of(const CensusKernel& call, const LaunchLimits& limits);
 KernelLaunch launch_of(const PingPongKernel& call, const LaunchLimits& limits);
 KernelLaunch launch_of(const AtomicsKernel& call, const LaunchLimits& limits);

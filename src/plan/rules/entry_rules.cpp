@@ -192,6 +192,7 @@ void check_transfer(const Transfer& transfer, const RuleContext& context) {
   if (runs_on_nic(kind)) return check_nic_route(route, context);
 
   check_route_is_in_reach(route, context.cluster);
+  if (transfer.piece_bytes != 0) return check_pieces(transfer, context);
   check_transfer_settings(route, context);
   warn_of_migration(route, context);
   const SubIndex sub_index = traits_of(kind).sub_index;

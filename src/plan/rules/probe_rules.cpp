@@ -70,6 +70,13 @@ void check_probe_details(const Collective& collective, const RuleContext& contex
         "FILL_PATTERN and FILL_COMPRESS do not apply to collectives, whose sums must be exact");
 }
 
+void check_probe_details(const Pinning& pinning, const RuleContext& /*context*/) {
+  const MemoryKind kind = pinning.memory.kind;
+  refuse_if(!runs_on_gpu(pinning.executor.kind) || indexed_by_gpu(kind) || !traits_of(kind).pinned,
+            "a GPU pins the memory of a NUMA node, of a kind that is pinned");
+  refuse_if(pinning.bytes == 0 || pinning.bytes % 4 != 0, "the size must be a positive multiple of 4 bytes");
+}
+
 }  // namespace
 
 void check_probe(const Probe& probe, const RuleContext& context) {

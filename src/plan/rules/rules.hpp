@@ -75,6 +75,8 @@ void check_transfer(const Transfer& transfer, const RuleContext& context);
 void check_pingpong(const PingPong& pingpong, const RuleContext& context);
 void check_probe(const Probe& probe, const RuleContext& context);
 
+void check_pieces(const Transfer& transfer, const RuleContext& context);  // of one that has a piece size
+
 // The settings that bear on one transfer.
 void check_transfer_settings(const Route& route, const RuleContext& context);
 

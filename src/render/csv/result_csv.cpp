@@ -15,7 +15,7 @@ namespace {
 struct CsvRecord {
   std::string number, kind, src, exe, dst, pong, bytes, sub_executors, laps;
   std::string gbps, round_trip_us, mean_ms, median_ms, stddev_ms, iterations, noisy;
-  std::string figure, value;  // a probe's headline
+  std::string figure, value;  // a probe's headline, or the size of a transfer's pieces
   std::string peak_gbps, rating;
 };
 
@@ -46,6 +46,10 @@ CsvRecord record_of(const TestEntry& entry) {
     record.kind = "transfer";
     set_route(record, transfer->route, with_rank);
     record.sub_executors = std::to_string(transfer->sub_executors);
+    if (transfer->piece_bytes != 0) {
+      record.figure = "piece_bytes";
+      record.value = std::to_string(transfer->piece_bytes);
+    }
   } else if (const auto* pingpong = entry.as<PingPong>()) {
     record.kind = "pingpong";
     set_route(record, pingpong->ping, with_rank);
@@ -110,8 +114,7 @@ std::string result_csv_records(const JudgedTest& test, const Run& run) {
     const CsvRecord record = record_of(entry);
     lines += fmt::format("{},{},{},{},{},{},{}\n", test.number, csv_field(test.label),
                          csv_field(run.cluster.at(executing_rank(entry)).hostname), entry_fields(record),
-                         test.passed() ? "pass" : "fail", run.measured ? validation_word(test) : "",
-                         figure_fields(record));
+                         status_word(test), run.measured ? validation_word(test) : "", figure_fields(record));
   }
   return lines;
 }

@@ -78,10 +78,12 @@ void keep_few_of_each_kind(std::vector<TestEntry>& links) {
 std::string tiles(const Run& run, const std::vector<TestEntry>& links) {
   const auto passed = static_cast<size_t>(
       std::ranges::count(run.tests, true, [](const JudgedTest& test) { return test.passed(); }));
+  const auto skipped = static_cast<size_t>(std::ranges::count_if(run.tests, &JudgedTest::skipped));
   std::string html =
       html_tile(run.tests.size() - passed, run.passed ? "planted faults caught" : "test(s) failed",
                 run.passed ? "good" : "bad") +
-      html_tile(passed, run.measured ? "test(s) passed" : "test(s) planned", "");
+      html_tile(passed - skipped, run.measured ? "test(s) passed" : "test(s) planned", "") +
+      html_tile(skipped, "test(s) skipped", "soft");
   for (const RatingLook& look : kRatingLooks) {
     const auto count =
         std::ranges::count(links, look.rating, [](const TestEntry& link) { return link.verdict().rating; });

@@ -86,6 +86,9 @@ JunitCase test_case(const JudgedTest& test, const Run& run) {
   if (!run.measured) {
     entry.result = CaseResult::Skipped;
     entry.message = "a dry run measures nothing";
+  } else if (test.skipped()) {
+    entry.result = CaseResult::Skipped;
+    entry.message = test.skip_reason;
   } else if (!test.passed() && !run.passed) {  // a passing run provoked its failures
     entry.result = CaseResult::Failure;
     entry.message = test.failures.front().message.substr(0, test.failures.front().message.find('\n'));

@@ -189,7 +189,8 @@ class RunMetrics {
     if (entry.unit() == "GB/s") {
       add(kTransferRate, part.rank, labels, bytes_per_second(*verdict.figure));
     } else {
-      add(kLatency, part.rank, labels, *verdict.figure / (entry.unit() == "us" ? 1e6 : 1e9));
+      const double per_second = entry.unit() == "ms" ? 1e3 : entry.unit() == "us" ? 1e6 : 1e9;
+      add(kLatency, part.rank, labels, *verdict.figure / per_second);
     }
   }
 

@@ -141,7 +141,7 @@ std::string verdict_text(const Run& run, const TestTally& tests) {
 }  // namespace
 
 void TestTally::add(const JudgedTest& test, bool failure_expected) {
-  ++count;
+  count += test.skipped() ? 0 : 1;
   any_unvalidated = any_unvalidated || test.validation == Validation::Off;
   if (!test.passed() && !failure_expected && !first_failed) first_failed = test;
 }

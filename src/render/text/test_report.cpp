@@ -195,7 +195,8 @@ class ResultTable {
 
 Document test_report(const JudgedTest& result, const Cluster& cluster, const Settings& settings) {
   Document document = {Text{fmt::format("Test {}:", result.number), Tone::Plain, Shown::TextOnly}};
-  if (!result.passed()) return document;
+  if (result.skipped()) document.emplace_back(Text{"Skipped: " + result.skip_reason, Tone::Muted});
+  if (!result.passed() || result.skipped()) return document;
   if (result.validation == Validation::Off) document.emplace_back(Text{kUnvalidatedNote, Tone::Warning});
   document.emplace_back(ResultTable(result, cluster, settings).build());
   std::vector<std::string> noisy;
@@ -221,7 +222,7 @@ Document test_listing(const TestSpec& test, bool with_rank) {
     if (const auto* transfer = std::get_if<Transfer>(&entry)) {
       const int count = transfer->sub_executors;
       line += fmt::format(
-          "({}) {} bytes, {}", to_text(transfer->route, with_rank), transfer->bytes,
+          "({}) {} bytes{}, {}", to_text(transfer->route, with_rank), transfer->bytes, pieces_text(*transfer),
           count == 0 ? "the best count" : fmt::format("{} sub-executor{}", count, count == 1 ? "" : "s"));
     } else if (const auto* pingpong = std::get_if<PingPong>(&entry)) {
       line += fmt::format("PingPong +{}: ({}) <+> ({})", pingpong->laps, to_text(pingpong->ping, with_rank),

@@ -34,8 +34,8 @@ StreamJob::Lane& StreamJob::add_lane(LanePlan plan) {
     lane.gated_steps = std::min(lane.plan.steps, kMostGatedSteps);
   }
   if (lane.plan.host_timed || lane.gated_steps < lane.plan.steps) {
-    lane.worker = workers_.add(context_.cores.take(context_.machine().gpus.at(gpu).place.node),
-                               [this, &lane] { finish_lane(lane); });
+    const int node = lane.plan.node.value_or(context_.machine().gpus.at(gpu).place.node);
+    lane.worker = workers_.add(context_.cores.take(node), [this, &lane] { finish_lane(lane); });
   }
   return lane;
 }

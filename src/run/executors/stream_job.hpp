@@ -27,6 +27,7 @@ struct LanePlan {
   bool host_timed = false;     // a thread watches for its end
   bool with_events = false;
   bool bypasses_stream = false;  // a step returns when its work has ended, or throws StallError
+  std::optional<int> node;       // of its thread, if that is not the GPU's
 };
 
 // A job made of GPU streams. Their work is queued behind gate kernels, which start() opens with one

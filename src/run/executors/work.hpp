@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 #include <ranges>
+#include <type_traits>
 #include <variant>
 #include <vector>
 
@@ -27,6 +28,9 @@ struct Work {
   std::uint64_t bytes = 0;  // positive, and a multiple of 4
   int sub_executors = 1;
   std::uint32_t fill_first = 0;
+  // Work with pieces copies `bytes` for each, in this order. It has a job of its own, whatever its executor.
+  std::vector<PieceSlots> pieces;
+  std::uint32_t slot_words = 0;
 };
 
 // The work with its buffers as addresses, in the form that CPU and GPU kernels share.
@@ -109,6 +113,9 @@ struct Assignment {
   template <class Kind>
   [[nodiscard]] auto of(JobFamily family, std::optional<int> rank = {}) const {
     return all<Kind>() | std::views::filter([=](const Kind& item) {
+             if constexpr (std::is_same_v<Kind, Work>) {
+               if (!item.pieces.empty()) return false;
+             }
              return traits_of(item.executor.kind).family == family && (!rank || item.executor.rank == *rank);
            });
   }

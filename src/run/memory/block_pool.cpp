@@ -27,14 +27,35 @@ BlockType block_type_of(const Machine& machine, const Memory& memory, Sharing sh
 
 Block::Block(const Machine& machine, GpuRuntime* runtime, int pinning_gpu, const BlockType& type,
              std::uint64_t bytes) {
-  const int index = type.site.index;
   if (type.site.device == DeviceKind::Gpu) {
-    allocation_ = runtime->allocate(index, type.kind, bytes, type.sharing);
+    allocation_ = runtime->allocate(type.site.index, type.kind, bytes, type.sharing);
     return;
   }
+  const MemoryTraits& traits = traits_of(type.kind);
+  if (!traits.migrates) {
+    allocate_on_node(machine, runtime, pinning_gpu, type, bytes);
+    if (traits.pinned && pages_ && runtime != nullptr)
+      registration_ = pin_in_place(*runtime, pinning_gpu, {data(), bytes});
+    return;
+  }
+  // The job that moves managed pages also places them, before each iteration.
+  allocation_ = runtime->allocate_migrating(pinning_gpu, bytes);
+  if (!allocation_) throw UnavailableError("this GPU or its driver cannot move managed pages on demand");
+  *data() = std::byte{1};
+  if (locate_pages({data(), 1}, 0, false).unknown > 0) {
+    caveat_ =
+        "the kernel does not say where managed pages lie, so it is unproven on which NUMA node they lay, and "
+        "that they moved to the GPU rather than being read or written in place";
+  }
+}
+
+void Block::allocate_on_node(const Machine& machine, GpuRuntime* runtime, int pinning_gpu,
+                             const BlockType& type, std::uint64_t bytes) {
+  const int index = type.site.index;
+  const MemoryTraits& traits = traits_of(type.kind);
   const auto allocate = [&](std::optional<int> os_node) {
-    if (!traits_of(type.kind).pinned || runtime == nullptr) {
-      pages_ = std::make_unique<HostPages>(bytes, os_node);
+    if (!traits.pinned || traits.paging != HostPaging::Any || runtime == nullptr) {
+      pages_ = std::make_unique<HostPages>(bytes, os_node, traits.paging);
     } else {
       std::optional<NodePolicy> policy;
       if (os_node) policy.emplace(*os_node);
@@ -86,6 +107,12 @@ void Block::verify_placement(int node, int os_node, std::uint64_t bytes, bool bo
         "first touch. {}",
         kBindingCure);
   }
+}
+
+std::unique_ptr<GpuAllocation> pin_in_place(GpuRuntime& runtime, int gpu, std::span<std::byte> pages) {
+  std::unique_ptr<GpuAllocation> registration = runtime.register_host(gpu, pages);
+  if (!registration) throw UnavailableError("the GPU runtime cannot pin memory in place on this system");
+  return registration;
 }
 
 // Moves the blocks that fit the wanted requests out of `stock`, and notes them in `chosen`.

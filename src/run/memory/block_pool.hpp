@@ -36,16 +36,24 @@ class Block {
 
   [[nodiscard]] std::byte* data() const { return allocation_ ? allocation_->data() : pages_->data(); }
   [[nodiscard]] const GpuAllocation* allocation() const { return allocation_.get(); }
+  // False if kernels reach it at another address than data().
+  [[nodiscard]] bool has_one_address() const { return !registration_ || registration_->data() == data(); }
   // Empty unless the placement could not be verified.
   [[nodiscard]] const std::string& caveat() const { return caveat_; }
 
  private:
+  void allocate_on_node(const Machine& machine, GpuRuntime* runtime, int pinning_gpu, const BlockType& type,
+                        std::uint64_t bytes);
   void verify_placement(int node, int os_node, std::uint64_t bytes, bool bound);
 
   std::unique_ptr<HostPages> pages_;
   std::unique_ptr<GpuAllocation> allocation_;
+  std::unique_ptr<GpuAllocation> registration_;  // of the pages, so it must go first
   std::string caveat_;
 };
+
+// Pins the pages for as long as the result lives. Throws UnavailableError if the system cannot.
+std::unique_ptr<GpuAllocation> pin_in_place(GpuRuntime& runtime, int gpu, std::span<std::byte> pages);
 
 struct BlockRequest {
   BlockType type;

@@ -44,6 +44,7 @@ std::set<std::string> BufferSet::allocate(BlockPool& pool, std::span<const Buffe
   for (size_t i = 0; i < blocks.size(); ++i) {
     pooled[i]->base = blocks[i]->data();
     pooled[i]->allocation = blocks[i]->allocation();
+    if (!blocks[i]->has_one_address()) pooled[i]->gpu_writer.reset();
     if (!blocks[i]->caveat().empty()) caveats.insert(blocks[i]->caveat());
   }
   return caveats;

@@ -45,6 +45,8 @@ class HostOwner final : public BufferOwner {
   }
 
   void prepare_lines(const Buffer& buffer, bool written, bool just_poisoned) const {
+    // Touching managed pages that wait on a GPU would bring them back before the timing starts.
+    if (written && traits_of(buffer.memory.kind).migrates && !is_gpu_memory(buffer.memory.kind)) return;
     // A buffer of four times the cache evicts its own start long before that is needed again.
     const std::uint64_t cache_bytes = buffers_.machine.nodes.at(index_).cache_bytes;
     if (cache_bytes != 0 && buffer.bytes >= 4 * cache_bytes) return;

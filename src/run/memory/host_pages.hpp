@@ -2,9 +2,12 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
+
+#include "model/traits.hpp"
 
 namespace xferbench {
 
@@ -12,20 +15,26 @@ namespace xferbench {
 // profile. Pages then lie on the node of the CPU that touches them first.
 bool can_bind_memory();
 
-// Anonymous memory, in huge pages where the kernel grants them. Failures throw RunError.
+// Anonymous memory. With HostPaging::Any it is in huge pages where the kernel grants them. Failures throw
+// RunError.
 class HostPages {
  public:
-  // Bound to the node with that OS number, if one is given. No page is touched yet.
-  HostPages(std::uint64_t bytes, std::optional<int> os_node);
-  ~HostPages();
-  HostPages(const HostPages&) = delete;
-  HostPages& operator=(const HostPages&) = delete;
+  // Bound to the node with that OS number, if one is given. Only HostPaging::Huge touches the pages, to see
+  // that all are huge. It throws UnavailableError if they are not.
+  HostPages(std::uint64_t bytes, std::optional<int> os_node, HostPaging paging = HostPaging::Any);
 
   [[nodiscard]] std::byte* data() const { return data_; }
 
  private:
-  std::uint64_t mapped_bytes_;
-  void* mapping_;
+  struct Unmap {
+    std::uint64_t bytes;
+    void operator()(void* mapping) const;
+  };
+
+  bool map(std::uint64_t bytes, int flags, std::optional<int> os_node);
+  void require_huge_pages(std::uint64_t bytes, std::optional<int> os_node);
+
+  std::unique_ptr<void, Unmap> mapping_{nullptr, Unmap{0}};
   std::byte* data_ = nullptr;
 };
 
@@ -49,7 +58,8 @@ struct PagePlacement {
   int other_node = -1;        // of the last page found elsewhere
 };
 
-// Asks the kernel where each page lies.
-PagePlacement locate_pages(std::span<std::byte> memory, int os_node);
+// Asks the kernel where each page lies. Unless it `may_fault`, it uses no call that could bring a page in,
+// and a page that lies on a GPU counts as unknown.
+PagePlacement locate_pages(std::span<std::byte> memory, int os_node, bool may_fault = true);
 
 }  // namespace xferbench

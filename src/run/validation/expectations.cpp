@@ -65,6 +65,11 @@ Pattern PatternSet::result(const Transfer& transfer, size_t index) const {
   const size_t sources = transfer.route.sources.size();
   const std::uint64_t transfer_key = key(kTransferKey, index, transfer.route.executor.rank);
   if (sources == 0) return {.kind = PatternKind::Ramp, .key = transfer_key};
+  if (is_scattered(transfer)) {
+    return {.kind = PatternKind::Scattered,
+            .key = source(transfer, index, 0).key,
+            .grid = piece_grid_of(transfer)};
+  }
   if (sources == 1) return source(transfer, index, 0);
   return chosen_by_user(transfer_key, 0, sources)
       .value_or(Pattern{

@@ -125,6 +125,9 @@ Failure Validator::report(const PatternRegion& region, const std::string& moment
   if (region.pattern.kind == PatternKind::Guard) {
     diagnosis = {FailureKind::OutOfBounds, fmt::format("write out of bounds, {} the data",
                                                        region.start.offset < 0 ? "before" : "after")};
+  } else if (region.pattern.kind == PatternKind::Scattered && damage.wrong_words > 0 &&
+             lies_in_gap(region.pattern, damage.first_ranges.front().begin)) {
+    diagnosis = {FailureKind::OutOfBounds, "write out of bounds, into the gap between two pieces"};
   } else {
     diagnosis = diagnose(damage, possible_origins(buffer));
     if (expectations_[buffer].role == Role::Source)

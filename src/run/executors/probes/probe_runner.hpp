@@ -49,6 +49,7 @@ struct ProbeSetup {
 std::unique_ptr<ProbeRunner> make_probe_runner(const AtomicAdds& probe, const ProbeSetup& setup);
 std::unique_ptr<ProbeRunner> make_probe_runner(const PointerChase& probe, const ProbeSetup& setup);
 std::unique_ptr<ProbeRunner> make_probe_runner(const EmptyLaunches& probe, const ProbeSetup& setup);
+std::unique_ptr<ProbeRunner> make_probe_runner(const Pinning& probe, const ProbeSetup& setup);
 std::unique_ptr<ProbeRunner> make_probe_runner(const ClockSkew& probe, const ProbeSetup& setup);
 
 }  // namespace xferbench

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+
+#include "gpu/gpu_runtime.hpp"
+#include "run/executors/job.hpp"
+
+namespace xferbench {
+
+// The managed memory at the host's end of a copy, whose pages cross the link once in each iteration.
+// Where the kernel says that they lie in the wrong place, it throws UnavailableError.
+class ManagedPages {
+ public:
+  // Empty if neither end of the work is managed memory.
+  static std::optional<ManagedPages> of(const Work& work, const JobContext& context);
+
+  [[nodiscard]] bool go_to_gpu() const { return go_to_gpu_; }
+  [[nodiscard]] PageMove move(bool to_gpu) const;
+  // Reads a byte of each page, which brings it to the host.
+  void touch() const;
+
+  void place_at_start() const;
+  void check_arrival() const { check_place(go_to_gpu_, true); }
+
+ private:
+  ManagedPages(const Work& work, bool go_to_gpu, const JobContext& context);
+
+  void check_place(bool on_gpu, bool at_end) const;
+
+  const JobContext* context_;
+  int gpu_;
+  int os_node_;
+  bool go_to_gpu_;
+  std::span<std::byte> memory_;
+};
+
+}  // namespace xferbench

@@ -1,0 +1,85 @@
+#include "run/executors/pieces/piece_calls.hpp"
+
+#include <algorithm>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "base/units.hpp"
+#include "run/memory/buffer_set.hpp"
+#include "run/memory/gpu_workspace.hpp"
+
+namespace xferbench {
+namespace {
+
+// All but the list of pieces.
+PieceKernel kernel_for(const Work& work, BufferSet& buffers) {
+  buffers.allow_peer_copy(work.sources.at(0), work.destinations.at(0));
+  return {.source = buffers.address_for_gpu(work.sources[0], work.executor.index),
+          .destination = buffers.address_for_gpu(work.destinations[0], work.executor.index),
+          .count = work.pieces.size(),
+          .piece_words = work.bytes / 4,
+          .slot_words = work.slot_words};
+}
+
+std::vector<CopyRange> scratch_ranges(const Work& work, const JobContext& context) {
+  constexpr size_t kRanges = 4;
+  GpuWorkspace& workspace = context.workspaces.at(work.executor.index);
+  const std::uint64_t bytes = std::min(work.bytes, 64 * kKiB);
+  const auto scratch_like = [&](const BufferRef& ref) {
+    return is_gpu_memory(context.buffers.at(ref.buffer).memory.kind)
+               ? workspace.device_array<std::byte>(bytes)
+               : workspace.host_array<std::byte>(bytes);
+  };
+  std::vector<CopyRange> ranges(std::min(work.pieces.size(), kRanges));
+  for (CopyRange& range : ranges)
+    range = {scratch_like(work.destinations[0]), scratch_like(work.sources[0]), bytes};
+  return ranges;
+}
+
+}  // namespace
+
+PieceCalls calls_by_engine(const Work& work, const JobContext& context) {
+  constexpr size_t kCallsPerStep = 4096;
+  const PieceKernel ends = kernel_for(work, context.buffers);
+  std::vector<CopyRange> ranges(work.pieces.size());
+  std::ranges::transform(work.pieces, ranges.begin(), [&](const PieceSlots& piece) {
+    return CopyRange{ends.destination + piece.destination * ends.slot_words,
+                     ends.source + piece.source * ends.slot_words, work.bytes};
+  });
+  const std::vector<CopyRange> scratch = scratch_ranges(work, context);
+  if (work.executor.kind == ExecutorKind::BatchDma) {
+    return {1,
+            [all = std::move(ranges)](GpuStream& stream, std::uint64_t /*step*/) { stream.copy_batch(all); },
+            [scratch](GpuStream& stream) { stream.copy_batch(scratch); }};
+  }
+  return {(work.pieces.size() + kCallsPerStep - 1) / kCallsPerStep,
+          [all = std::move(ranges)](GpuStream& stream, std::uint64_t step) {
+            const std::span rest = std::span(all).subspan(step * kCallsPerStep);
+            stream.copy_each(rest.first(std::min(rest.size(), size_t{kCallsPerStep})));
+          },
+          [scratch](GpuStream& stream) { stream.copy_each(scratch); }};
+}
+
+// A program's list differs from one launch to the next, so its upload is a part of the time. A single piece
+// would be an argument of the kernel.
+PieceCalls calls_by_kernel(const Work& work, const JobContext& context) {
+  GpuWorkspace& workspace = context.workspaces.at(work.executor.index);
+  const size_t count = work.pieces.size();
+  auto* on_host = workspace.host_array<PieceSlots>(count);
+  std::ranges::copy(work.pieces, on_host);
+  PieceSlots* on_gpu = workspace.device_copy_of(work.pieces);
+  PieceKernel kernel = kernel_for(work, context.buffers);
+  kernel.pieces = on_gpu;
+  workspace.stream().preload(kernel);
+  workspace.stream().preload(EmptyKernel());
+  const std::vector<CopyRange> upload(count > 1 ? 1 : 0, {on_gpu, on_host, count * sizeof(PieceSlots)});
+  const auto upload_and_launch = [upload](GpuStream& stream, const KernelCall& call) {
+    stream.copy_each(upload);
+    stream.launch(call);
+  };
+  return {1, [=](GpuStream& stream, std::uint64_t /*step*/) { upload_and_launch(stream, kernel); },
+          [=](GpuStream& stream) { upload_and_launch(stream, EmptyKernel()); }};
+}
+
+}  // namespace xferbench

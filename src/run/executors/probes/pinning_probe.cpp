@@ -1,0 +1,88 @@
+#include <fmt/format.h>
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "model/pattern_host.hpp"
+#include "run/executors/probes/probe_runner.hpp"
+#include "run/memory/block_pool.hpp"
+#include "run/memory/gpu_workspace.hpp"
+
+namespace xferbench {
+namespace {
+
+// Memory that is pinned in place is allocated and filled beforehand, and other memory is allocated pinned.
+// Before it is released, a kernel reads all of it, which proves that the GPU could reach it.
+class PinningRunner final : public ProbeRunner {
+ public:
+  PinningRunner(const Pinning& probe, const ProbeSetup& setup)
+      : probe_(probe),
+        context_(setup.context),
+        workspace_(setup.context.workspaces.at(probe.executor.index)),
+        tally_(workspace_.device_array<CheckTally>(1)),
+        pattern_{.key = setup.key} {
+    setup.launcher.add_thread(probe.memory.index, [this] { pin(); });
+  }
+
+  void reset() override {
+    ++pattern_.key;
+    if (traits_of(probe_.memory.kind).paging == HostPaging::Any) return;
+    // Without a runtime, a block is placed but not pinned.
+    const Machine& machine = context_.machine();
+    pages_.emplace(machine, nullptr, 0, block_type_of(machine, probe_.memory, Sharing::None), probe_.bytes);
+    fill(pages_->data());
+  }
+
+  ItemOutcome collect() override {
+    if (!pages_) fill(pinned_->data());
+    const std::uint64_t words = probe_.bytes / 4;
+    CheckTally tally;
+    workspace_.upload(tally_, &tally, sizeof tally);
+    workspace_.stream().launch(
+        CheckKernel{reinterpret_cast<const std::uint32_t*>(pinned_->data()), words, pattern_, false, tally_});
+    workspace_.download(&tally, tally_, sizeof tally);
+    if (tally.matches != words) {
+      return failed(FailureKind::WrongData,
+                    fmt::format("the GPU read {} of {} words wrong", words - tally.matches, words));
+    }
+    const Clock::time_point began = Clock::now();
+    pinned_.reset();
+    const double unpin_ms = ms_between(began, Clock::now());
+    return {.ms = pin_ms_ + unpin_ms, .readings = {unpin_ms}};
+  }
+
+ private:
+  void fill(std::byte* memory) const {
+    generate_words(pattern_, 0, {reinterpret_cast<std::uint32_t*>(memory), probe_.bytes / 4});
+  }
+
+  void pin() {
+    const Machine& machine = context_.machine();
+    const int gpu = probe_.executor.index;
+    std::optional<NodePolicy> policy;
+    if (machine.nodes.size() + machine.hidden_nodes > 1 && can_bind_memory())
+      policy.emplace(machine.nodes.at(probe_.memory.index).os_index);
+    const Clock::time_point began = Clock::now();
+    pinned_ = pages_ ? pin_in_place(*context_.runtime, gpu, {pages_->data(), probe_.bytes})
+                     : context_.runtime->allocate_pinned(gpu, probe_.memory.kind, probe_.bytes);
+    pin_ms_ = ms_between(began, Clock::now());
+  }
+
+  Pinning probe_;
+  const JobContext& context_;
+  GpuWorkspace& workspace_;
+  CheckTally* tally_;
+  Pattern pattern_;
+  std::optional<Block> pages_;
+  std::unique_ptr<GpuAllocation> pinned_;
+  double pin_ms_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<ProbeRunner> make_probe_runner(const Pinning& probe, const ProbeSetup& setup) {
+  return std::make_unique<PinningRunner>(probe, setup);
+}
+
+}  // namespace xferbench

@@ -1,0 +1,265 @@
+// What plain, unvalidated CUDA gives for the copies of `scatter` and `hostmem` on one NVIDIA GPU.
+// Prints `label,value,unit`, with the labels of those presets' tests.
+//
+// The host's clock times each copy, from the first call until the stream is idle. Each figure is the median
+// of five runs of the best variant; -v prints every variant.
+#include <cuda_runtime.h>
+#include <immintrin.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <functional>
+#include <random>
+#include <string>
+#include <vector>
+
+#define CHECK(call)                                                           \
+  do {                                                                        \
+    if (cudaError_t e = (call); e != cudaSuccess) {                           \
+      std::fprintf(stderr, "line %d: %s\n", __LINE__, cudaGetErrorString(e)); \
+      std::exit(1);                                                           \
+    }                                                                         \
+  } while (0)
+
+constexpr size_t kKiB = 1024, kMiB = kKiB * kKiB, kPage = 4 * kKiB;
+constexpr size_t kScatterBytes = 128 * kMiB, kHostBytes = 64 * kMiB;
+using Action = std::function<void()>;
+
+cudaStream_t stream;
+int sms;
+bool verbose;
+
+struct Piece {
+  const uint4* source;
+  uint4* destination;
+};
+
+// A block for each 16K of a piece, or for each smaller piece.
+__global__ void copy_pieces(const Piece* pieces, size_t vectors, unsigned blocks_per_piece) {
+  const Piece piece = pieces[blockIdx.x / blocks_per_piece];
+  const size_t share = vectors / blocks_per_piece;
+  const size_t first = blockIdx.x % blocks_per_piece * share;
+  for (size_t i = first + threadIdx.x; i < first + share; i += blockDim.x)
+    piece.destination[i] = piece.source[i];
+}
+
+__global__ void copy_all(const uint4* source, uint4* destination, size_t vectors) {
+  for (size_t i = size_t(blockIdx.x) * blockDim.x + threadIdx.x; i < vectors;
+       i += size_t(gridDim.x) * blockDim.x)
+    destination[i] = source[i];
+}
+
+double median_ms(const Action& work, const Action& prepare) {
+  std::vector<double> samples;
+  for (int run = 0; run < 6; ++run) {
+    prepare();
+    CHECK(cudaStreamSynchronize(stream));
+    const auto began = std::chrono::steady_clock::now();
+    work();
+    CHECK(cudaStreamSynchronize(stream));
+    const std::chrono::duration<double, std::milli> took = std::chrono::steady_clock::now() - began;
+    if (run > 0) samples.push_back(took.count());
+  }
+  CHECK(cudaGetLastError());
+  std::sort(samples.begin(), samples.end());
+  return samples[samples.size() / 2];
+}
+
+void report(const std::string& label, size_t bytes, const std::vector<Action>& variants,
+            const Action& prepare) {
+  double best = 0;
+  for (const Action& variant : variants) {
+    const double gbps = bytes / 1e6 / median_ms(variant, prepare);
+    if (verbose) std::printf("#  %s %.2f\n", label.c_str(), gbps);
+    best = std::max(best, gbps);
+  }
+  std::printf("%s,%.3f,GB/s\n", label.c_str(), best);
+}
+
+void scatter(const std::string& route, char* from, char* to, size_t piece, Piece* list, Piece* list_on_gpu) {
+  const size_t count = kScatterBytes / piece;
+  std::mt19937 random(1);
+  const auto shuffled_places = [&](char* buffer) {
+    std::vector<void*> places(count);
+    for (size_t i = 0; i < count; ++i) places[i] = buffer + i * (piece + kPage);
+    std::shuffle(places.begin(), places.end(), random);
+    return places;
+  };
+  std::vector<void*> sources = shuffled_places(from), destinations = shuffled_places(to);
+  for (size_t i = 0; i < count; ++i) list[i] = {(const uint4*)sources[i], (uint4*)destinations[i]};
+  const auto row = [&](const char* way, const std::vector<Action>& variants) {
+    report(route + " " + std::to_string(piece / kKiB) + "K " + way, kScatterBytes, variants, [] {});
+  };
+
+  row("calls", {[&] {
+        for (size_t i = 0; i < count; ++i)
+          CHECK(cudaMemcpyAsync(destinations[i], sources[i], piece, cudaMemcpyDefault, stream));
+      }});
+#if CUDART_VERSION >= 13000
+  std::vector<size_t> sizes(count, piece);
+  const auto batch = [&](unsigned flags) {
+    cudaMemcpyAttributes attributes{};
+    attributes.srcAccessOrder = cudaMemcpySrcAccessOrderStream;
+    attributes.flags = flags;
+    size_t first = 0;
+    CHECK(cudaMemcpyBatchAsync(destinations.data(), sources.data(), sizes.data(), count, &attributes, &first,
+                               1, stream));
+  };
+  row("batch", {[&] { batch(0); }, [&] { batch(cudaMemcpyFlagPreferOverlapWithCompute); }});
+#endif
+  const auto kernel = [&](unsigned threads) {
+    const unsigned blocks_per_piece = std::max<size_t>(1, piece / (16 * kKiB));
+    CHECK(cudaMemcpyAsync(list_on_gpu, list, count * sizeof(Piece), cudaMemcpyDefault, stream));
+    copy_pieces<<<count * blocks_per_piece, threads, 0, stream>>>(list_on_gpu, piece / 16, blocks_per_piece);
+  };
+  row("kernel", {[&] { kernel(128); }, [&] { kernel(256); }});
+}
+
+char* map_pages(int advice) {
+  constexpr size_t kHuge = 2 * kMiB;
+  void* mapping =
+      mmap(nullptr, kHostBytes + kHuge, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapping == MAP_FAILED) std::exit(1);
+  char* pages = (char*)mapping + (0 - uintptr_t(mapping)) % kHuge;
+  madvise(pages, kHostBytes, advice);
+  std::memset(pages, 0x5A, kHostBytes);
+  return pages;
+}
+
+// xferbench starts each copy with cold caches, too.
+void flush(char* memory) {
+  for (size_t i = 0; i < kHostBytes; i += 64) _mm_clflushopt(memory + i);
+  _mm_mfence();
+}
+
+void touch(const volatile char* memory) {
+  for (size_t i = 0; i < kHostBytes; i += kPage) (void)+memory[i];
+}
+
+void both_ways(const std::string& kind, char* host, char* gpu, const Action& prepare) {
+  const auto copy = [](char* to, char* from) {
+    return [=] { CHECK(cudaMemcpyAsync(to, from, kHostBytes, cudaMemcpyDefault, stream)); };
+  };
+  report("CPU 00 -> GPU 00 " + kind, kHostBytes, {copy(gpu, host)}, prepare);
+  report("GPU 00 -> CPU 00 " + kind, kHostBytes, {copy(host, gpu)}, prepare);
+}
+
+void managed(char* gpu) {
+  char* pages;
+  CHECK(cudaMallocManaged(&pages, kHostBytes));
+  std::memset(pages, 0x5A, kHostBytes);
+  const auto prefetch = [&](bool to_gpu) {
+#if CUDART_VERSION >= 13000
+    const cudaMemLocation place{to_gpu ? cudaMemLocationTypeDevice : cudaMemLocationTypeHost, 0};
+    CHECK(cudaMemPrefetchAsync(pages, kHostBytes, place, 0, stream));
+#else
+    CHECK(cudaMemPrefetchAsync(pages, kHostBytes, to_gpu ? 0 : cudaCpuDeviceId, stream));
+#endif
+  };
+  for (const bool prefetches : {true, false}) {
+    const std::string kind = prefetches ? "managed prefetch" : "managed faults";
+    const auto to_gpu = [&] {
+      if (prefetches) prefetch(true);
+      copy_all<<<4 * sms, 512, 0, stream>>>((uint4*)pages, (uint4*)gpu, kHostBytes / 16);
+    };
+    const auto to_host = [&] {
+      copy_all<<<4 * sms, 512, 0, stream>>>((uint4*)gpu, (uint4*)pages, kHostBytes / 16);
+      if (prefetches) prefetch(false);
+      CHECK(cudaStreamSynchronize(stream));
+      touch(pages);
+    };
+    report("CPU 00 -> GPU 00 " + kind, kHostBytes, {to_gpu}, [&] {
+      prefetch(false);
+      CHECK(cudaStreamSynchronize(stream));
+      flush(pages);
+    });
+    report("GPU 00 -> CPU 00 " + kind, kHostBytes, {to_host}, [&] { prefetch(true); });
+  }
+  CHECK(cudaFree(pages));
+}
+
+// The GPU reads the memory between the two steps, untimed, as it would in any program.
+void pinning(const std::string& kind, char* gpu, const std::function<char*()>& pin, const Action& release,
+             const Action& prepare) {
+  char* memory = nullptr;
+  const double pin_ms = median_ms([&] { memory = pin(); },
+                                  [&] {
+                                    if (memory != nullptr) release();
+                                    prepare();
+                                  });
+  release();
+  const double release_ms = median_ms(release, [&] {
+    prepare();
+    CHECK(cudaMemcpyAsync(gpu, pin(), kHostBytes, cudaMemcpyDefault, stream));
+  });
+  std::printf("CPU 00 %s pinning,%.3f,ms\n", kind.c_str(), pin_ms + release_ms);
+}
+
+// Memory is registered once in its life, so each run gets new pages.
+void registering(const std::string& kind, char* gpu, int advice) {
+  char* pages = nullptr;
+  const auto pin = [&] {
+    CHECK(cudaHostRegister(pages, kHostBytes, cudaHostRegisterPortable | cudaHostRegisterMapped));
+    return pages;
+  };
+  const auto renew = [&] {
+    if (pages != nullptr) munmap(pages, kHostBytes);
+    pages = map_pages(advice);
+  };
+  pinning(kind, gpu, pin, [&] { CHECK(cudaHostUnregister(pages)); }, renew);
+}
+
+void host_memory(char* pinned, char* gpu) {
+  char* memory = nullptr;
+  const auto allocate = [&] {
+    CHECK(cudaHostAlloc(&memory, kHostBytes, cudaHostAllocPortable | cudaHostAllocMapped));
+    return memory;
+  };
+  pinning("pinned", gpu, allocate, [&] { CHECK(cudaFreeHost(memory)); }, [] {});
+  registering("registered", gpu, MADV_NOHUGEPAGE);
+  registering("huge pages", gpu, MADV_HUGEPAGE);
+
+  char* small = map_pages(MADV_NOHUGEPAGE);
+  char* huge = map_pages(MADV_HUGEPAGE);
+  both_ways("pageable", small, gpu, [&] { flush(small); });
+  both_ways("pinned", pinned, gpu, [] {});
+  for (char* pages : {small, huge}) CHECK(cudaHostRegister(pages, kHostBytes, cudaHostRegisterDefault));
+  both_ways("registered", small, gpu, [] {});
+  both_ways("huge pages", huge, gpu, [] {});
+  managed(gpu);
+}
+
+int main(int argc, char** argv) {
+  const std::string preset = argc > 1 ? argv[1] : "";
+  verbose = argc > 2 && std::string(argv[2]) == "-v";
+  if (preset != "scatter" && preset != "hostmem") {
+    std::fprintf(stderr, "usage: copies_baseline scatter|hostmem [-v]\n");
+    return 2;
+  }
+  CHECK(cudaDeviceGetAttribute(&sms, cudaDevAttrMultiProcessorCount, 0));
+  CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+  char *host, *gpu, *other;
+  CHECK(cudaMallocHost(&host, 2 * kScatterBytes));
+  CHECK(cudaMalloc(&gpu, 2 * kScatterBytes));
+  CHECK(cudaMalloc(&other, 2 * kScatterBytes));
+  std::generate_n((uint64_t*)host, 2 * kScatterBytes / 8, std::mt19937_64(1));
+  CHECK(cudaMemcpy(gpu, host, 2 * kScatterBytes, cudaMemcpyDefault));
+  if (preset == "hostmem") {
+    host_memory(host, gpu);
+    return 0;
+  }
+
+  Piece *list, *list_on_gpu;
+  CHECK(cudaMallocHost(&list, kScatterBytes / kPage * sizeof(Piece)));
+  CHECK(cudaMalloc(&list_on_gpu, kScatterBytes / kPage * sizeof(Piece)));
+  for (const size_t piece : {4 * kKiB, 32 * kKiB, 256 * kKiB}) {
+    scatter("CPU 00 -> GPU 00", host, other, piece, list, list_on_gpu);
+    scatter("GPU 00 -> CPU 00", gpu, host, piece, list, list_on_gpu);
+    scatter("GPU 00 -> GPU 00", gpu, other, piece, list, list_on_gpu);
+  }
+}
