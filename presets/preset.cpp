@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "assess/links/busy_gpus.hpp"
 #include "base/error.hpp"
 #include "plan/counts.hpp"
 
@@ -50,7 +51,8 @@ Experiment prepare(const PresetInfo& info, Preset& preset, PresetInput input) {
   input.bytes = input.size.value_or(info.default_bytes);
 
   Experiment experiment = preset.build(input);
-  if (experiment.tests.empty() && !experiment.stream && !experiment.series) {
+  const bool reports_busy_gpus = experiment.picker && has_busy_gpu(input.cluster);
+  if (experiment.tests.empty() && !experiment.stream && !experiment.series && !reports_busy_gpus) {
     throw InputError(fmt::format("{} has nothing to run on this machine with these settings{}", info.name,
                                  experiment.warnings.empty() ? "" : ": " + experiment.warnings.front()));
   }

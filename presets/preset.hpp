@@ -52,6 +52,19 @@ struct TestStream {
   std::string replay_file;
 };
 
+struct TestClock {
+  std::optional<double> seconds_left;  // for tests, under a time limit
+  double last_test_s = 0;
+};
+
+// Picks each next test, out of Experiment::tests and their follow-ups, as GPUs become busy and time runs out.
+struct TestPicker {
+  std::function<std::optional<PresetTest>(Results, const TestClock&)> next;  // empty: no more
+  std::function<void(Results)> run_out_of_time;               // the limit has come while a test was running
+  std::function<bool()> has_found_fault;                      // so far. Only kept up under a time limit
+  std::function<std::vector<std::string>(Results)> untested;  // what it left out, and why
+};
+
 struct Experiment {
   Document intro;  // shown before the first test
   std::vector<std::string> warnings;
@@ -61,6 +74,7 @@ struct Experiment {
   // Like every function here that gets results, it is called on rank 0 only.
   std::function<std::vector<PresetTest>(Results)> follow_up;
   std::function<bool(const JudgedTest&)> ends_run;  // optional: whether no test should follow this result
+  std::optional<TestPicker> picker;                 // a real run takes its tests from here
   std::optional<TestStream> stream;                 // in place of `tests`
   std::optional<TestSeries> series;                 // in place of `tests`; `view` then gets no results
   std::optional<BurninPlan> burnin;                 // runs in place of `tests`, which are its patterns
@@ -87,6 +101,13 @@ struct PresetInput {
   std::optional<std::uint64_t> size;     // as typed
   std::filesystem::path configs_folder;  // the shipped data files
   std::uint64_t bytes = 0;               // set by `prepare`: the size, or else the preset's default
+  std::optional<double> seconds_left;    // for tests, if the preset's terms have a time limit
+};
+
+// What a preset asks of the run around it.
+struct RunTerms {
+  bool spares_busy_gpus = false;  // Gpu::busy is set before `build`, and after each test
+  std::optional<double> time_limit_s;
 };
 
 // Holds the values of a preset's own settings, and outlives the experiment that it builds.
@@ -99,6 +120,9 @@ class Preset {
 
   // Its own defaults for general settings. Called before the user's values are stored.
   virtual void set_defaults(Settings& /*settings*/) const {}
+
+  // Once its settings have the user's values.
+  [[nodiscard]] virtual RunTerms terms() const { return {}; }
 
   // Throws InputError for settings that do not fit each other or the machine.
   virtual Experiment build(const PresetInput& input) = 0;

@@ -4,6 +4,7 @@
 #include <map>
 #include <string_view>
 
+#include "assess/links/busy_gpus.hpp"
 #include "base/error.hpp"
 #include "base/units.hpp"
 #include "presets/burnin/load_patterns.hpp"
@@ -68,6 +69,8 @@ class Burnin final : public LinkPreset {
           {plan.patterns[i].label,
            test_of(plan, {.pattern = i, .links = plan.patterns[i].links}, input.cluster)});
     }
+    if (experiment.tests.empty() && has_busy_gpu(input.cluster))
+      throw InputError(busy_gpu_notes(input.cluster).front());
     experiment.intro.emplace_back(Text{
         fmt::format("Loading all parts at once for {}, and checking all data.", elapsed_text(duration_s_))});
     return experiment;

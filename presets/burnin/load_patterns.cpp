@@ -54,7 +54,9 @@ std::uint64_t most_bytes_for(LinkClass type, const Cluster& cluster) {
     const std::uint64_t ranks = machine.host_id.empty() ? 1 : ranks_on[machine.host_id];
     const std::uint64_t gpu_shares =
         is_gpu_memory_link(type) ? 8 : 8 * (machine.gpus.size() + machine.nics.size() + 1);
-    for (const Gpu& gpu : machine.gpus) bytes = std::min(bytes, gpu.free_bytes / gpu_shares / ranks);
+    for (const Gpu& gpu : machine.gpus) {
+      if (!gpu.busy) bytes = std::min(bytes, gpu.free_bytes / gpu_shares / ranks);
+    }
     if (is_gpu_memory_link(type) || is_peer_link(type)) continue;
     const std::uint64_t host_shares = 8 * (std::max<size_t>(machine.gpus.size(), 2) + machine.nics.size());
     bytes = std::min(bytes, machine.free_host_bytes / host_shares / ranks);

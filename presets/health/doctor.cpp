@@ -29,7 +29,7 @@ class Doctor final : public LinkPreset {
       survey_.add_pingpongs(type, input.cluster, experiment.tests);
     }
     experiment.inspects_hosts = true;
-    follow_up_misses(experiment);
+    follow_up_misses(experiment, input);
     experiment.assess = [this](Assessment& run, const HostFindings& of_hosts) {
       if (of_hosts) conclude_doctor(run, survey_.entries(), limits_, *of_hosts, *cluster_);
       findings_ = run.findings;

@@ -53,7 +53,10 @@ Text outcome_of(std::span<const LinkHealth> links) {
   const auto count = [&](HealthState state) { return std::ranges::count(links, state, &LinkHealth::state); };
   if (const auto failures = std::ranges::count_if(links, &LinkHealth::fails); failures > 0)
     return failed_outcome(failures);
-  if (count(HealthState::Pending) > 0) return {"INCOMPLETE", Tone::Warning};
+  const auto is_left_out = [](const LinkHealth& health) { return health.link->left_out; };
+  if (std::ranges::all_of(links, is_left_out)) return {"NOT TESTED", Tone::Warning};
+  if (count(HealthState::Pending) > 0 || std::ranges::any_of(links, is_left_out))
+    return {"INCOMPLETE", Tone::Warning};
   if (count(HealthState::Unjudged) + count(HealthState::Unusable) + count(HealthState::Explained) ==
       std::ssize(links))
     return {"NOT JUDGED", Tone::Muted};

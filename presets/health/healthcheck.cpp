@@ -9,11 +9,13 @@
 
 #include "assess/host/diagnosis.hpp"
 #include "assess/links/asymmetries.hpp"
+#include "assess/links/busy_gpus.hpp"
 #include "assess/links/link_judge.hpp"
 #include "base/error.hpp"
 #include "base/units.hpp"
 #include "presets/health/health_view.hpp"
 #include "presets/health/link_preset.hpp"
+#include "presets/health/time_fitting.hpp"
 #include "topology/absent_machine.hpp"
 
 namespace xferbench {
@@ -61,7 +63,14 @@ class Healthcheck final : public LinkPreset {
   SettingTable settings() override {
     return {text_setting({"XFERBENCH_LIMITS", kInputFile}, limits_file_, "File of limits, or `none`")
                 .when_unset("the shipped ones, where they fit"),
+            number_setting({"XFERBENCH_TIME_LIMIT", kNoBearing}, time_limit_s_, 0.1, 1e6,
+                           "Seconds within which the process gives its verdict and ends"),
+            busy_gpus_setting(),
             switch_setting({"VERBOSE", kCommonName}, verbose_, "Show every link's figure and criterion")};
+  }
+
+  [[nodiscard]] RunTerms terms() const override {
+    return {.spares_busy_gpus = LinkPreset::terms().spares_busy_gpus, .time_limit_s = time_limit_s_};
   }
 
   Experiment build(const PresetInput& input) override {
@@ -74,14 +83,15 @@ class Healthcheck final : public LinkPreset {
                           gpu_inventory(input.cluster.front()))},
          Text{criteria_line()}});
     for (const LinkClass type : kHealthClasses) add_check(type, input, experiment);
+    if (input.seconds_left) fit_to_time(experiment, survey_.entries(), input, limits_, *time_limit_s_);
     const auto test_at = [&](size_t test) -> const TestSpec& { return experiment.tests.at(test).spec; };
     if (unequal_gpus(input.cluster).empty() && std::ranges::none_of(input.cluster, is_absent) &&
-        !can_judge_any(survey_.entries(), test_at, limits_, input.cluster))
+        !has_busy_gpu(input.cluster) && !can_judge_any(survey_.entries(), test_at, limits_, input.cluster))
       throw InputError("healthcheck can judge nothing here: " + why_nothing_to_judge(input));
     if (input.cluster.front().gpus.empty()) experiment.warnings.push_back(why_no_gpu(input.cluster.front()));
     experiment.inspects_hosts = true;
     experiment.ends_with_verdict = true;
-    follow_up_misses(experiment);
+    follow_up_misses(experiment, input);
     experiment.assess = [this](Assessment& run, const HostFindings& of_hosts) {
       conclusion_ = conclude_health(run, survey_.entries(), limits_, of_hosts, *cluster_);
       if (run.passed && !unmatched_limits_.empty()) throw InputError(unmatched_limits_);
@@ -157,7 +167,7 @@ class Healthcheck final : public LinkPreset {
     }
     for (SurveyLink& link : links) {
       measure_as_limit_asks(link, *limit);
-      if (link.flaw.empty() && !link.unusable.empty() && !link.by_design)
+      if (link.flaw.empty() && !link.unusable.empty() && !link.by_design && !link.left_out)
         link.flaw = fmt::format("{}, so it cannot reach the limit for {}", link.unusable, limits_->name);
     }
     const size_t first = experiment.tests.size();
@@ -168,6 +178,7 @@ class Healthcheck final : public LinkPreset {
     }
   }
 
+  std::optional<double> time_limit_s_;
   bool verbose_ = false;
   HealthConclusion conclusion_;
 };

@@ -31,7 +31,13 @@ std::string why_no_limits_match(const std::string& file, const Cluster& cluster)
 SettingTable LinkPreset::settings() {
   return {text_setting({"XFERBENCH_LIMITS", kInputFile}, limits_file_,
                        "File of limits; only those that lower a floor apply")
-              .when_unset("none")};
+              .when_unset("none"),
+          busy_gpus_setting()};
+}
+
+Setting LinkPreset::busy_gpus_setting() {
+  return switch_setting("XFERBENCH_USE_BUSY_GPUS", uses_busy_gpus_,
+                        "Also measure GPUs that another process is using");
 }
 
 Experiment LinkPreset::begin(const PresetInput& input) {
@@ -61,18 +67,44 @@ std::vector<SurveyLink> LinkPreset::usual_links_of(LinkClass type) const {
   return links;
 }
 
-void LinkPreset::follow_up_misses(Experiment& experiment) {
+void LinkPreset::follow_up_misses(Experiment& experiment, const PresetInput& input) {
   tests_ = experiment.tests;
   for (const SurveyEntry& entry : survey_.entries()) {
-    if (!entry.measurements.empty()) first_of_class_.try_emplace(entry.link.type, entry.measurements.front());
+    if (entry.measurements.empty() || models_.contains(entry.link.type)) continue;
+    const auto [test, transfer] = entry.measurements.front();
+    models_[entry.link.type] = {entry_at<Transfer>(tests_[test].spec, transfer).bytes, tests_[test].adjust};
   }
-  experiment.follow_up = [this, thorough = experiment.inspects_hosts](Results results) {
-    const auto done = std::ssize(tests_);
+  const bool thorough = experiment.inspects_hosts;
+  const auto plan = [this, thorough](Results results) {
+    const size_t done = tests_.size();
     plan_next_tests(results, thorough);
-    std::vector<PresetTest> tests(tests_.begin() + done, tests_.end());
-    for (PresetTest& test : tests) test.watched = thorough;
-    return tests;
+    for (PresetTest& test : std::span(tests_).subspan(done)) test.watched = thorough;
   };
+  experiment.follow_up = [this, plan](Results results) {
+    const auto done = std::ssize(tests_);
+    plan(results);
+    return std::vector<PresetTest>(tests_.begin() + done, tests_.end());
+  };
+  const auto judge = [this](Results results) {
+    return judge_links(survey_.entries(), results, limits_, PartFinder(*cluster_));
+  };
+  const auto repeat = [this, thorough, judge](Results results) {
+    const size_t done = tests_.size();
+    plan_repeats(judge(results), results, PartFinder(*cluster_));
+    for (PresetTest& test : std::span(tests_).subspan(done)) test.watched = thorough;
+  };
+  SurveyQueue* queue =
+      &queue_.emplace(survey_.entries(), tests_, input, SurveyQueue::Planner{judge, repeat, plan});
+  experiment.picker = {
+      std::bind_front(&SurveyQueue::next, queue), std::bind_front(&SurveyQueue::run_out_of_time, queue),
+      std::bind_front(&SurveyQueue::has_found_fault, queue), std::bind_front(&SurveyQueue::untested, queue)};
+}
+
+void LinkPreset::plan_repeats(const JudgedLinks& judged, Results results, const PartFinder& parts) {
+  for (const std::vector<size_t>& links : repeats_.next(judged, survey_.entries(), results, parts)) {
+    const size_t last = survey_.entries()[links.front()].measurements.back().test;
+    tests_.push_back(survey_.measure_again(links, tests_[last], tests_.size()));
+  }
 }
 
 // First every link gets a clear figure or a failure of its own. Then the suspects are told apart, and last
@@ -81,10 +113,7 @@ void LinkPreset::plan_next_tests(Results results, bool thorough) {
   const PartFinder parts(*cluster_);
   const JudgedLinks judged = judge_links(survey_.entries(), results, limits_, parts);
   const size_t done = tests_.size();
-  for (const std::vector<size_t>& links : repeats_.next(judged, survey_.entries(), results, parts)) {
-    const size_t last = survey_.entries()[links.front()].measurements.back().test;
-    tests_.push_back(survey_.measure_again(links, tests_[last], tests_.size()));
-  }
+  plan_repeats(judged, results, parts);
   if (tests_.size() > done) return;
 
   std::vector<SurveyLink> links;
@@ -116,11 +145,11 @@ void LinkPreset::add_follow_ups(std::vector<SurveyLink> links) {
     by_class[link.type].push_back(std::move(link));
   }
   for (auto& [type, of_class] : by_class) {
-    const auto [model, transfer] =
-        first_of_class_.at(type == LinkClass::PeerRead ? LinkClass::GpuToGpu : type);
+    const auto model = models_.find(type == LinkClass::PeerRead ? LinkClass::GpuToGpu : type);
+    if (model == models_.end()) continue;  // all links of that class need busy GPUs
     const size_t first = tests_.size();
-    survey_.add(std::move(of_class), entry_at<Transfer>(tests_[model].spec, transfer).bytes, tests_);
-    for (size_t test = first; test < tests_.size(); ++test) tests_[test].adjust = tests_[model].adjust;
+    survey_.add(std::move(of_class), model->second.bytes, tests_);
+    for (size_t test = first; test < tests_.size(); ++test) tests_[test].adjust = model->second.adjust;
   }
 }
 

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -9,6 +11,7 @@
 #include "assess/links/link_judge.hpp"
 #include "assess/suspects/repeats.hpp"
 #include "presets/health/link_survey.hpp"
+#include "presets/health/survey_queue.hpp"
 #include "presets/preset.hpp"
 
 namespace xferbench {
@@ -25,8 +28,11 @@ inline constexpr std::array kHealthClasses = {
 class LinkPreset : public Preset {
  public:
   SettingTable settings() override;
+  [[nodiscard]] RunTerms terms() const override { return {.spares_busy_gpus = !uses_busy_gpus_}; }
 
  protected:
+  Setting busy_gpus_setting();
+
   // Reads the user's limits, which may only lower floors until the caller says otherwise.
   Experiment begin(const PresetInput& input);
 
@@ -39,7 +45,7 @@ class LinkPreset : public Preset {
 
   // Call it once `experiment` has all its tests. If it inspects the hosts, the follow-ups also cross rails
   // and reach distant hosts.
-  void follow_up_misses(Experiment& experiment);
+  void follow_up_misses(Experiment& experiment, const PresetInput& input);
 
   const Cluster* cluster_ = nullptr;
   std::optional<std::string> limits_file_;
@@ -48,11 +54,20 @@ class LinkPreset : public Preset {
   LinkSurvey survey_;
 
  private:
+  // The size and the settings of a class of links in the survey.
+  struct ClassModel {
+    std::uint64_t bytes = 0;
+    std::function<void(Settings&)> adjust;
+  };
+
+  void plan_repeats(const JudgedLinks& judged, Results results, const PartFinder& parts);
   void plan_next_tests(Results results, bool thorough);
   void add_follow_ups(std::vector<SurveyLink> links);
 
   std::vector<PresetTest> tests_;  // all so far
-  std::map<LinkClass, LinkMeasurement> first_of_class_;
+  std::map<LinkClass, ClassModel> models_;
+  std::optional<SurveyQueue> queue_;
+  bool uses_busy_gpus_ = false;
   RepeatPlanner repeats_;
   int follow_up_batches_ = 0;
   bool reached_distant_hosts_ = false;

@@ -82,7 +82,9 @@ std::uint64_t link_bytes(LinkClass type, const PresetInput& input) {
   std::uint64_t bytes = is_gpu_memory_link(type) ? kGiB : kDefaultBytes;
   for (const Machine& machine : input.cluster) {
     const std::uint64_t buffers = is_peer_link(type) ? 2 * machine.gpus.size() + 2 : 5;
-    for (const Gpu& gpu : machine.gpus) bytes = std::min(bytes, gpu.free_bytes / buffers);
+    for (const Gpu& gpu : machine.gpus) {
+      if (!gpu.busy) bytes = std::min(bytes, gpu.free_bytes / buffers);
+    }
     if (is_gpu_memory_link(type) || is_peer_link(type)) continue;
     const std::uint64_t on_node = std::max(buffers, is_nic_link(type) ? 2 * machine.nics.size() + 1 : 0);
     for (const NumaNode& node : machine.nodes) {

@@ -20,6 +20,7 @@ class LinkSurvey {
   PresetTest measure_again(std::span<const size_t> links, const PresetTest& last, size_t number);
 
   [[nodiscard]] const std::vector<SurveyEntry>& entries() const { return entries_; }
+  [[nodiscard]] std::vector<SurveyEntry>& entries() { return entries_; }
 
  private:
   std::vector<SurveyEntry> entries_;

@@ -7,6 +7,7 @@
 #include <set>
 #include <utility>
 
+#include "assess/links/busy_gpus.hpp"
 #include "assess/links/fabric_flaws.hpp"
 #include "presets/health/nic_links.hpp"
 #include "presets/shapes/devices.hpp"
@@ -256,7 +257,13 @@ std::vector<SurveyLink> links_of(LinkClass type, const Cluster& cluster) {
     LinkFinder finder(type, cluster, rank, links);
     flaws ? finder.find_pairs(*flaws) : finder.find();
   }
+  const bool any_busy = has_busy_gpu(cluster);
   for (SurveyLink& link : links) {
+    if (any_busy && link.unusable.empty()) {
+      link.unusable = why_busy(link, cluster);
+      link.left_out = !link.unusable.empty();
+    }
+    if (link.left_out) link.pingpong.reset();
     if (link.unusable.empty()) link.parts = parts_crossed(link.routes, cluster);
   }
   return links;

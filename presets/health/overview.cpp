@@ -48,7 +48,7 @@ class Overview final : public LinkPreset {
           type == LinkClass::MemoryRead || type == LinkClass::MemoryWrite || type == LinkClass::GpuToHost;
       if (!repeats_another) survey_.add_pingpongs(type, input.cluster, experiment.tests);
     }
-    follow_up_misses(experiment);
+    follow_up_misses(experiment, input);
     return experiment;
   }
 

@@ -40,6 +40,15 @@ JudgedTest judge_test(TestResult result, const Cluster& cluster) {
   return test;
 }
 
+bool add_untested(Assessment& run, std::vector<std::string> untested) {
+  run.untested = std::move(untested);
+  const bool has_fault =
+      !run.suspects.empty() || std::ranges::count(run.findings, Severity::Problem, &Finding::severity) > 0;
+  if (run.untested.empty() || (has_fault && !run.passed)) return false;
+  run.passed = false;
+  return true;
+}
+
 std::span<const double> TestEntry::samples_ms() const {
   return number < test->entries.size() ? test->entries[number].samples_ms : std::span<const double>();
 }

@@ -37,7 +37,12 @@ struct Assessment {
   std::vector<Suspect> suspects;  // the fewest parts that explain all failures and slow links
   std::vector<Check> checks;      // of `overview`, `healthcheck` and `doctor`
   std::vector<CounterChange> counters;
+  std::vector<std::string> untested;  // what a check left out, and why
 };
+
+// Gives `run` what it left out. Returns whether that leaves it without a verdict, since it found no fault in
+// the rest. It has then not passed.
+bool add_untested(Assessment& run, std::vector<std::string> untested);
 
 // What was found on the hosts of all ranks. It is unset if they were not inspected, as in a run cut short.
 using HostFindings = std::optional<std::vector<Finding>>;

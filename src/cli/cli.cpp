@@ -67,19 +67,41 @@ int explain(const std::exception& error, Console& console) {
   return dynamic_cast<const InputError*>(&error) != nullptr ? kStatusBadInput : kStatusFailed;
 }
 
+// These two return the exit status.
+int give_verdict(int status, Session& session, VerdictOutputs& verdict_outputs) {
+  const auto held = session.watchdog.hold();
+  if (session.communicator->rank() != 0) verdict_outputs.leave_to_rank_0();
+  verdict_outputs.end(session.verdict);
+  return status;
+}
+
+int give_error(const std::exception& error, Session& session, VerdictOutputs& verdict_outputs) {
+  const auto held = session.watchdog.hold();
+  const int status = explain(error, session.console);
+  if (session.communicator->rank() != 0) verdict_outputs.leave_to_rank_0();
+  session.close_outputs();
+  verdict_outputs.end_with_error(error, session.verdict, session.cluster);
+  session.watchdog.settle(status);
+  return status;
+}
+
 int run_session(Session& session, VerdictOutputs& verdict_outputs) {
+  session.watchdog.set_action([&] {
+    try {
+      return give_verdict(session.conclude_now(), session, verdict_outputs);
+    } catch (const std::exception& error) {
+      return give_error(error, session, verdict_outputs);
+    }
+  });
   try {
-    const int status = dispatch(session);
-    if (session.communicator->rank() != 0) verdict_outputs.leave_to_rank_0();
-    verdict_outputs.end(session.verdict);
+    const int own_status = give_verdict(dispatch(session), session, verdict_outputs);
     // Only rank 0 has judged. This throws if it could not save the results.
-    return std::stoi(session.communicator->broadcast(std::to_string(status)));
+    const int status = std::stoi(session.communicator->broadcast(std::to_string(own_status)));
+    session.watchdog.settle(status);
+    return status;
   } catch (const std::exception& error) {
     // Rank 0 speaks before it leaves, because a launcher may end it once another rank has gone.
-    const int status = explain(error, session.console);
-    if (session.communicator->rank() != 0) verdict_outputs.leave_to_rank_0();
-    session.close_outputs();
-    verdict_outputs.end_with_error(error, session.verdict, session.cluster);
+    const int status = give_error(error, session, verdict_outputs);
     if (!session.communicator->abandon(error)) {
       session.console.set_brief(false);
       session.console.set_muted(false);

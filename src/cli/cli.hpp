@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdlib>
 #include <filesystem>
 #include <functional>
 #include <memory>
@@ -25,7 +26,8 @@ struct Platform {
   SystemFiles system_root = SystemFiles("/");  // holds the sys and proc with the state and the counters
   std::string banner_note;                     // empty on real hardware
   std::function<std::unique_ptr<Communicator>(const JoinOptions&)> join = join_run;
-  std::function<double()> now_s = [] { return ms_between({}, Clock::now()) / 1000; };  // times a burn-in
+  std::function<double()> now_s = [] { return ms_between({}, Clock::now()) / 1000; };  // times a run
+  std::function<void(int status)> exit_now = [](int status) { std::_Exit(status); };   // at a time limit
   std::function<GpuBackends()> load_gpus;
   std::function<CollectiveLibrary(GpuVendor, const std::string& choice)> load_collectives =
       load_collective_library;

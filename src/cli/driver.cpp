@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "cli/signals.hpp"
+#include "render/run_text.hpp"
 #include "render/text/suspect_report.hpp"
 #include "render/text/test_report.hpp"
 #include "render/text/verdict_report.hpp"
@@ -30,6 +31,7 @@ Driver::Driver(Session& session, Recorder& recorder)
       engine_(session.cluster, *session.communicator, session.gpus.runtime.get(),
               hooks_to(session.console, interrupted_), &session.collectives),
       warning_log_(session) {
+  const auto held = session.watchdog.hold();
   recorder.begin(true);
 }
 
@@ -80,6 +82,7 @@ JudgedTest Driver::measure(TestOrder order) {
     order.failure_expected = false;
     breakdown = std::current_exception();
   }
+  const auto held = session_.watchdog.hold();
   ++progress_.done;
   progress_.elapsed_s = ms_between(started_, Clock::now()) / 1000;
   if (!session_.is_rank_zero()) {
@@ -125,13 +128,15 @@ void Driver::show(const JudgedTest& test, const TestOrder& order) {
 }
 
 int Driver::finish(bool passed, const std::string& judge) {
-  if (!passed && !failure_shown_ && !ending_) {
+  const Run& run = recorder_.run();
+  if (!passed && !run.could_not_test && !failure_shown_ && !ending_) {
     run_alone([&] { session_.console.show_failure(fmt::format("[ERROR] Test FAIL {}: see above", judge)); });
   }
   recorder_.run().passed = passed && !ending_;
   recorder_.save();
   if (ending_) std::rethrow_exception(ending_);
-  return passed ? kStatusPassed : kStatusFailed;
+  if (run.could_not_test) session_.console.error("could not test: " + untested_text(run));
+  return passed ? kStatusPassed : run.could_not_test ? kStatusBadInput : kStatusFailed;
 }
 
 }  // namespace xferbench

@@ -41,6 +41,8 @@ class Driver {
   // who found the run wanting if no test failed. Only rank 0's `passed` counts.
   int finish(bool passed, const std::string& judge);
 
+  void release_memory() { engine_.release_memory(); }
+
   Progress& progress() { return progress_; }
   [[nodiscard]] bool all_passed() const { return all_passed_; }
   void throw_if_interrupted() const;

@@ -15,6 +15,7 @@
 #include "ranks/join.hpp"
 #include "ranks/wire.hpp"
 #include "topology/discovery.hpp"
+#include "topology/gpu_users.hpp"
 #include "topology/machine_json.hpp"
 
 namespace xferbench {
@@ -44,7 +45,7 @@ std::string names_of_any_rank(const Messages& by_rank) {
 Session::Session(const Platform& run_on, Arguments& given, Console& screen)
     : platform(run_on), arguments(given), console(screen) {}
 
-void Session::start(const SettingTable& own) {
+void Session::start(const SettingTable& own, const std::function<void()>& before_joining) {
   own_settings = own;
   SettingTable table = general_settings(settings);
   std::erase_if(table, [&](const Setting& setting) { return find_setting(own, setting.name) != nullptr; });
@@ -58,6 +59,7 @@ void Session::start(const SettingTable& own) {
   } catch (const InputError&) {
     refusal = std::current_exception();
   }
+  if (before_joining) before_joining();
   join_ranks();
   if (refusal) std::rethrow_exception(refusal);
   console.configure(settings.display);
@@ -87,7 +89,9 @@ void Session::join_ranks() {
   join.interactive = settings.run.interactive;
   join.inform = [&screen = console](const std::string& message) { screen.inform(message); };
   join.outlives_lost_ranks = outlives_lost_ranks;
-  communicator = platform.join(join);
+  std::unique_ptr<Communicator> joined = platform.join(join);
+  const auto held = watchdog.hold();
+  communicator = std::move(joined);
   if (outlives_lost_ranks) communicator->outlive_lost_ranks();
   console.set_muted(communicator->rank() != 0);
 }
@@ -134,6 +138,7 @@ OutputFile* Session::open_output(const std::string& flag) {
 
 OutputFile* Session::open_output(const std::string& given_as, const std::optional<std::string>& path) {
   if (!path || communicator->rank() != 0) return nullptr;
+  const auto held = watchdog.hold();
   const std::string claimed = claim_path(given_as, *path);
   if (names_standard_output(claimed) && console.is_brief())
     throw InputError(
@@ -154,7 +159,13 @@ void Session::discover(const std::vector<std::string>& machine_files) {
     collectives = platform.load_collectives(machine.vendor, settings.system.collective_library);
     machine.collective_library = collectives.info;
   }
-  cluster = gather_cluster(machine, *communicator);
+  Cluster found = gather_cluster(machine, *communicator);
+  const auto held = watchdog.hold();
+  cluster = std::move(found);
+}
+
+bool Session::look_for_busy_gpus() {
+  return mark_busy_gpus(cluster, [this](int gpu) { return gpus.runtime->usage(gpu); }, *communicator);
 }
 
 bool Session::on_any_rank(bool condition) const { return communicator->on_any_rank(condition); }

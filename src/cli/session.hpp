@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -13,6 +14,7 @@
 #include "cli/output/console.hpp"
 #include "cli/output/output_file.hpp"
 #include "cli/output/verdict_outputs.hpp"
+#include "cli/watchdog.hpp"
 #include "ranks/communicator.hpp"
 #include "settings/setting_table.hpp"
 
@@ -31,7 +33,7 @@ class Session {
   Session(const Platform& run_on, Arguments& given, Console& screen);
 
   // Stores the general settings and `own`, joins the other ranks and draws the seed.
-  void start(const SettingTable& own = {});
+  void start(const SettingTable& own = {}, const std::function<void()>& before_joining = {});
 
   // No output may replace this file.
   void protect(const std::string& input_path);
@@ -46,6 +48,9 @@ class Session {
   // that have not been taken.
   void discover(const std::vector<std::string>& machine_files = {});
 
+  // Every rank calls it, between tests. Returns whether another process has come to a GPU.
+  bool look_for_busy_gpus();
+
   void close_outputs() { outputs_.clear(); }
 
   [[nodiscard]] bool on_any_rank(bool condition) const;
@@ -56,6 +61,8 @@ class Session {
   const Platform& platform;
   Arguments& arguments;
   Console& console;
+  const Clock::time_point began = Clock::now();
+  const double began_s = platform.now_s();
   bool outlives_lost_ranks = false;  // as in PresetInfo; set it before start()
   Settings settings;
   SettingTable own_settings;
@@ -65,6 +72,10 @@ class Session {
   Cluster cluster;
   std::optional<SavedVerdict> verdict;
   std::unique_ptr<Communicator> communicator = std::make_unique<SingleProcess>();
+  Watchdog watchdog;
+  // Called when the time limit comes. It saves what there is and returns the status, or throws, as a command
+  // does.
+  std::function<int()> conclude_now;
 
  private:
   void join_ranks();

@@ -11,6 +11,7 @@
 #include "base/deadline.hpp"
 #include "gpu/gpu_info.hpp"
 #include "gpu/gpu_monitor.hpp"
+#include "gpu/gpu_usage.hpp"
 #include "gpu/kernel_calls.hpp"
 #include "model/location.hpp"
 
@@ -109,6 +110,8 @@ class GpuRuntime {
   [[nodiscard]] virtual std::string version() const = 0;  // "CUDA 13.0 (driver 13.0)"
   [[nodiscard]] virtual std::vector<GpuInfo> describe_gpus() = 0;
   [[nodiscard]] virtual GpuCondition condition(int gpu) = 0;
+  // It creates no context. Call it while this process neither allocates nor frees.
+  [[nodiscard]] virtual GpuUsage usage(int /*gpu*/) { return {}; }
   // Events, such as NVIDIA's Xids, are counted from this call on. Null if the GPU cannot be monitored.
   [[nodiscard]] virtual std::unique_ptr<GpuMonitor> open_monitor(int /*gpu*/) { return nullptr; }
 

@@ -70,6 +70,7 @@ std::string command_text(const Run& run) {
 std::string outcome_text(const Run& run) {
   if (run.interrupted) return "interrupted";
   if (run.cut_short) return "cut short";
+  if (run.could_not_test) return "could not test";
   if (!run.passed) return "failed";
   return run.measured ? "passed" : "dry run";
 }
@@ -83,6 +84,21 @@ std::string partial_note(const Run& run) {
                        elapsed_text(run.timeline->elapsed_s));
   return fmt::format("The results are partial: the run {}, and {} test(s) had finished.", cause,
                      run.tests.size());
+}
+
+std::string untested_text(const Run& run) {
+  constexpr size_t kMostReasons = 4;
+  if (!run.error.empty()) return run.error;
+  if (run.untested.empty()) return "the run did not reach its end";
+  const auto first = std::span(run.untested).first(std::min(run.untested.size(), kMostReasons));
+  return fmt::format("{}{}", fmt::join(first, "; "), first.size() < run.untested.size() ? "; and more" : "");
+}
+
+Document untested_report(const Run& run) {
+  if (run.untested.empty()) return {};
+  Document document = {Text{}, Text{"Not tested:", Tone::Warning}};
+  for (const std::string& reason : run.untested) document.emplace_back(Text{" " + reason, Tone::Warning});
+  return document;
 }
 
 Document run_summary(const Run& run) {

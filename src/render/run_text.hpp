@@ -38,4 +38,8 @@ NamedValues hardware_facts(const Run& run);
 // Those, and the settings that can move a figure.
 NamedValues conditions_of(const Run& run);
 
+// Why a run could not test, on one line; and all that it left out, as a list.
+std::string untested_text(const Run& run);
+Document untested_report(const Run& run);
+
 }  // namespace xferbench

@@ -59,6 +59,7 @@ Run read_run(const JsonInput& document, const std::string& file_name) {
   run.measured = switch_at(document, "measured", true);
   run.interrupted = switch_at(document, "interrupted", false);
   run.error = text_at(document, "error");
+  run.untested = texts_of(items_at(document, "untested"));
   run.could_not_test = switch_at(document, "could_not_test", false);
   if (const auto seed = document.find("seed")) run.seed = seed->whole_number();
   run.versions = values_at(document, "versions");

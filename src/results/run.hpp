@@ -33,7 +33,7 @@ struct Run : Assessment {
   bool measured = true;  // false for a dry run
   bool interrupted = false;
   std::string error;            // what ended the run early
-  bool could_not_test = false;  // that error is no fault of the hardware, and the exit status is 2
+  bool could_not_test = false;  // for that error or for `untested`, which is no fault. The exit status is 2
   bool cut_short = false;       // its file has no end: the run was killed, ran out of disk, or is still going
   std::uint64_t seed = 0;
   SettingValues versions;        // of the program, its compiler and the GPU runtime

@@ -208,6 +208,7 @@ std::string result_json_closing(const Run& run) {
   write_suspects_and_checks(json, run);
   json["counters"] = counters_json(run.counters);
   if (!run.error.empty()) json["error"] = run.error;
+  if (!run.untested.empty()) json["untested"] = run.untested;
   if (run.could_not_test) json["could_not_test"] = true;
   if (run.duration_s) json["duration_s"] = *run.duration_s;
   json["interrupted"] = run.interrupted;

@@ -84,6 +84,12 @@ TestResult Engine::run(const TestSpec& test, const Settings& settings) {
   return result;
 }
 
+void Engine::release_memory() {
+  resources_ =
+      std::make_unique<EngineResources>(resources_->cluster, resources_->communicator, resources_->runtime,
+                                        resources_->hooks, resources_->collectives.library());
+}
+
 // Freeing memory under work that will not end would hang or corrupt, so it is leaked instead.
 void Engine::leak(std::unique_ptr<TestRun> run) {
   auto fresh =

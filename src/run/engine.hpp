@@ -38,6 +38,8 @@ class Engine {
   // the test normally.
   TestResult run(const TestSpec& test, const Settings& settings);
 
+  void release_memory();  // what it has kept for the next test
+
  private:
   void leak(std::unique_ptr<TestRun> run);
 

@@ -17,7 +17,7 @@ std::string moment_of(std::int64_t iteration) {
 }
 
 // Pinning needs a GPU, and starting one that the test does not use would take long.
-int gpu_to_pin_through(const Layout& layout, int rank) {
+int gpu_to_pin_through(const Layout& layout, int rank, const Machine& machine) {
   for (const BufferRequest& buffer : layout.buffers) {
     if (buffer.memory.rank == rank && indexed_by_gpu(buffer.memory.kind)) return buffer.memory.index;
   }
@@ -31,7 +31,8 @@ int gpu_to_pin_through(const Layout& layout, int rank) {
   for (const Executor& executor : executors) {
     if (executor.rank == rank && runs_on_gpu(executor.kind)) return executor.index;
   }
-  return 0;
+  const auto idle = std::ranges::find(machine.gpus, false, &Gpu::busy);
+  return idle == machine.gpus.end() ? 0 : static_cast<int>(idle - machine.gpus.begin());
 }
 
 Assignment with_count(Assignment assignment, int count) {
@@ -88,7 +89,7 @@ void TestRun::allocate(TestResult& result) {
   phases_.collect(
       [&] {
         return buffers_.allocate(resources_.pool, layout_.buffers,
-                                 gpu_to_pin_through(layout_, resources_.rank));
+                                 gpu_to_pin_through(layout_, resources_.rank, resources_.machine));
       },
       [&](std::vector<std::set<std::string>> by_rank) {
         std::set<std::string> caveats;

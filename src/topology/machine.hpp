@@ -51,6 +51,7 @@ struct Gpu : GpuInfo {
   PciPlace place;
   std::vector<int> nearest_nics;  // in slot order; chosen by position, so a port may be down
   int card_bridges = 0;           // how many of the last bridges of its path are on the card itself
+  bool busy = false;              // mark_busy_gpus() saw another process on it. Files do not hold this
 
   bool operator==(const Gpu&) const = default;
 };

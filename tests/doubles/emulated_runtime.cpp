@@ -1,5 +1,7 @@
 #include "tests/doubles/emulated_runtime.hpp"
 
+#include <algorithm>
+#include <string>
 #include <thread>
 #include <utility>
 
@@ -57,6 +59,8 @@ class EmulatedRuntime final : public GpuRuntime {
             .bar_bytes = info.large_bar ? info.total_bytes : std::uint64_t{256} << 20};
   }
 
+  [[nodiscard]] GpuUsage usage(int gpu) override { return {.processes = is_busy(gpu) ? 1 : 0}; }
+
   [[nodiscard]] std::unique_ptr<GpuMonitor> open_monitor(int gpu) override {
     return make_emulated_monitor(driver_->machine(), driver_->options(), gpu);
   }
@@ -66,12 +70,14 @@ class EmulatedRuntime final : public GpuRuntime {
   std::unique_ptr<GpuAllocation> allocate(int gpu, MemoryKind kind, std::uint64_t bytes,
                                           Sharing sharing) override {
     EmulatedDriver::require(is_gpu_memory(kind), gpu, "GPU memory is of kind G, F, U or M");
+    require_idle(gpu);
     return allocate_emulated(driver_, gpu, kind, bytes, sharing);
   }
 
   std::unique_ptr<GpuAllocation> allocate_pinned(int gpu, MemoryKind kind, std::uint64_t bytes) override {
     EmulatedDriver::require(!indexed_by_gpu(kind) && kind != MemoryKind::Unpinned, gpu,
                             "pinned memory is of kind C, B, D or K");
+    require_idle(gpu);
     return allocate_emulated(driver_, gpu, kind, bytes, Sharing::None);
   }
 
@@ -90,6 +96,7 @@ class EmulatedRuntime final : public GpuRuntime {
   }
 
   std::unique_ptr<GpuStream> create_stream(int gpu, const StreamOptions& options) override {
+    require_idle(gpu);
     return make_emulated_stream(driver_, gpu, options);
   }
 
@@ -120,6 +127,19 @@ class EmulatedRuntime final : public GpuRuntime {
   }
 
  private:
+  [[nodiscard]] bool is_busy(int gpu) const {
+    const EmulatorOptions& options = driver_->options();
+    return std::ranges::any_of(options.plants, [&](const Plant& plant) {
+      return plant.effect == PlantEffect::Busy && plant.is_on_rank(options.rank) &&
+             plant.names("gpu" + std::to_string(gpu)) && plant.holds_at(options.elapsed_s());
+    });
+  }
+
+  // As in exclusive mode, so that any use of a busy GPU fails a test.
+  void require_idle(int gpu) const {
+    EmulatedDriver::require(!is_busy(gpu), gpu, "another process holds it");
+  }
+
   std::shared_ptr<EmulatedDriver> driver_;
 };
 

@@ -55,9 +55,16 @@ void read_effect(Plant& plant, const std::string& effect) {
     plant.effect = PlantEffect::Errors;
     return;
   }
+  if (effect == "busy") {
+    static const std::regex whole_gpu(R"(gpu(\d+|\*))");
+    if (!std::regex_match(plant.part, whole_gpu)) refuse_plant(plant.text, "only a whole GPU can be busy");
+    plant.effect = PlantEffect::Busy;
+    return;
+  }
   std::smatch fields;
   if (!std::regex_match(effect, fields, slow)) {
-    refuse_plant(plant.text, "the effect must be slow=F, slow-in=F, slow-out=F, dead, corrupt or errors");
+    refuse_plant(plant.text,
+                 "the effect must be slow=F, slow-in=F, slow-out=F, dead, corrupt, errors or busy");
   }
   if (fields[1].matched) plant.side = fields[1] == "-in" ? PlantSide::In : PlantSide::Out;
   plant.factor = number_in(fields[2]);

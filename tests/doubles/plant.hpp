@@ -14,7 +14,7 @@ namespace xferbench {
 // Which way data crosses a part, seen from that part. For a link, seen from its first GPU.
 enum class PlantSide : std::uint8_t { In, Out, Both };
 
-enum class PlantEffect : std::uint8_t { Slow, Dead, Corrupt, Errors };
+enum class PlantEffect : std::uint8_t { Slow, Dead, Corrupt, Errors, Busy };
 
 struct Plant {
   static constexpr int kEveryRank = -1;

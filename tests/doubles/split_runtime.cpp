@@ -36,6 +36,7 @@ class SplitRuntime final : public GpuRuntime {
   }
 
   [[nodiscard]] GpuCondition condition(int gpu) override { return whole_->condition(real(gpu)); }
+  [[nodiscard]] GpuUsage usage(int gpu) override { return whole_->usage(real(gpu)); }
   [[nodiscard]] std::unique_ptr<GpuMonitor> open_monitor(int gpu) override {
     return whole_->open_monitor(real(gpu));
   }

@@ -45,8 +45,10 @@ int run_on_split_gpu(const CommandLine& arguments, int parts) {
 // The other ranks start only when rank 0 asks for them, so that what it prints before is printed once.
 int run_as_threads(const CommandLine& arguments, std::vector<Platform>& platforms, JoinedThreads& group) {
   std::vector<std::jthread> others;
-  for (int rank = 1; rank < std::ssize(platforms); ++rank)
+  for (int rank = 1; rank < std::ssize(platforms); ++rank) {
     platforms[rank].join = [&group, rank](const JoinOptions& options) { return group.join(rank, options); };
+    platforms[rank].exit_now = [](int) {};  // the process is rank 0's to end
+  }
   platforms.front().join = [&](const JoinOptions& options) {
     for (const Platform& platform : std::span(platforms).subspan(1))
       others.emplace_back([&arguments, &platform] { run_command_line(arguments, platform); });

@@ -62,6 +62,7 @@ struct SurveyLink {
   bool indirect = false;           // it leads through other GPUs, by a way that the driver picks
   std::string unusable;            // why it cannot be measured; empty if it can
   bool by_design = false;          // it is unusable because it is not meant for such traffic
+  bool left_out = false;           // it is unusable only in this run, for a busy GPU or for lack of time
   std::string flaw;                // what it lacks that it should have; empty if nothing
   std::vector<PartCrossed> parts;  // all that its routes cross, sorted; empty if it is unusable
   bool absent = false;             // its flaw is that its NIC is not there

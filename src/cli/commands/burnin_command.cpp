@@ -13,12 +13,14 @@
 
 #include "assess/burnin/burnin_judge.hpp"
 #include "assess/counters/counter_findings.hpp"
+#include "assess/links/busy_gpus.hpp"
 #include "base/units.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/driver.hpp"
 #include "cli/host_inspection.hpp"
 #include "cli/sensor_sampler.hpp"
 #include "ranks/wire.hpp"
+#include "render/run_text.hpp"
 #include "render/text/burnin_report.hpp"
 #include "render/text/suspect_report.hpp"
 
@@ -67,11 +69,13 @@ std::set<int> loaded_nics(const BurninPlan& plan, int rank) {
 
 class BurninRun {
  public:
-  BurninRun(Session& session, Recorder& recorder, const BurninPlan& plan, double began_s)
+  BurninRun(Session& session, Recorder& recorder, const BurninPlan& plan, double began_s,
+            bool spares_busy_gpus)
       : session_(session),
         recorder_(recorder),
         plan_(plan),
         began_s_(began_s),
+        spares_busy_gpus_(spares_busy_gpus),
         driver_(session, recorder),
         judge_(plan, session.cluster),
         sampler_(session, [this] { return own_elapsed_s(); }),
@@ -120,7 +124,7 @@ class BurninRun {
   // Empty at the end. Most steps are a whole pattern, whose links every rank knows, so those are left out.
   std::optional<BurninStep> agreed_step() {
     std::optional<BurninStep> step;
-    if (session_.is_rank_zero() && !judge_.is_done()) step = judge_.next_step(now_s_);
+    if (session_.is_rank_zero() && !judge_.is_done() && !gave_way_) step = judge_.next_step(now_s_);
     const bool is_pattern = step && step->purpose == BurninStep::Purpose::Load &&
                             step->links == plan_.patterns.at(step->pattern).links;
     if (is_pattern) step->links.clear();
@@ -155,6 +159,9 @@ class BurninRun {
       if (warned_.insert(warning).second) session_.console.warn(warning);
     }
     if (end.lost_rank) return;
+    // The newcomer may have slowed or failed this test, and it needs the memory that the burn-in holds.
+    gave_way_ = spares_busy_gpus_ && session_.look_for_busy_gpus();
+    if (gave_way_) return driver_.release_memory();
     if (session_.is_rank_zero())
       judge_.add_test(step, judge_test(std::move(result), session_.cluster), from_s, now_s_);
     if (end.passed && step.purpose == BurninStep::Purpose::Load) last_load_ = {from_s, now_s_};
@@ -221,7 +228,11 @@ class BurninRun {
     run.timeline = judge_.timeline();
     run.suspects = suspects_of(*run.timeline, session_.cluster);
     run.passed = run.suspects.empty();
-    Document view = burnin_report(*run.timeline, !run.error.empty());
+    std::vector<std::string> untested = busy_gpu_notes(session_.cluster);
+    if (gave_way_) untested.emplace_back("the burn-in ended early, to give way");
+    if (run.error.empty()) run.could_not_test = add_untested(run, std::move(untested));
+    Document view = burnin_report(*run.timeline, !run.error.empty(), !run.untested.empty());
+    append(view, untested_report(run));
     run.view_text = render_text(view);
     append(view, suspect_report(run.suspects));
     return view;
@@ -240,6 +251,8 @@ class BurninRun {
   Recorder& recorder_;
   const BurninPlan& plan_;
   double began_s_;
+  bool spares_busy_gpus_;
+  bool gave_way_ = false;  // to a process that came to one of its GPUs
   Driver driver_;
   BurninJudge judge_;
   SensorSampler sampler_;
@@ -253,9 +266,10 @@ class BurninRun {
 
 }  // namespace
 
-int run_burnin(Session& session, Recorder& recorder, const BurninPlan& plan, double began_s) {
+int run_burnin(Session& session, Recorder& recorder, const BurninPlan& plan, double began_s,
+               bool spares_busy_gpus) {
   recorder.keep_tests(true);
-  return BurninRun(session, recorder, plan, began_s).run();
+  return BurninRun(session, recorder, plan, began_s, spares_busy_gpus).run();
 }
 
 }  // namespace xferbench

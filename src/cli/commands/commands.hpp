@@ -35,7 +35,8 @@ int file_command(Session& session, CommandWords words);  // the file's name is t
 int preset_command(Session& session, const PresetInfo& info, CommandWords words);
 
 // The rest of preset_command for a burn-in, whose time counts from `began_s` on the platform's clock.
-int run_burnin(Session& session, Recorder& recorder, const BurninPlan& plan, double began_s);
+int run_burnin(Session& session, Recorder& recorder, const BurninPlan& plan, double began_s,
+               bool spares_busy_gpus);
 
 // For text that is the same on every rank: rank 0 shows it, and the ranks need not join.
 int show_once(Session& session, const Document& document);

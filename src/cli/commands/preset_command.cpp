@@ -1,5 +1,9 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <atomic>
+#include <exception>
+#include <mutex>
 #include <optional>
 #include <utility>
 
@@ -12,6 +16,7 @@
 #include "cli/host_inspection.hpp"
 #include "cli/output/replay_file.hpp"
 #include "ranks/agreement.hpp"
+#include "render/run_text.hpp"
 #include "render/text/preamble.hpp"
 #include "render/text/suspect_report.hpp"
 #include "render/text/test_report.hpp"
@@ -23,7 +28,12 @@ namespace {
 class PresetRun {
  public:
   PresetRun(Session& session, const PresetInfo& info, CommandWords words)
-      : session_(session), info_(info), workload_(session, info, words), recorder_(session) {}
+      : session_(session), info_(info), workload_(session, info, words, true), recorder_(session) {}
+
+  // The watchdog must not come while the files are discarded.
+  ~PresetRun() { held_at_end_ = session_.watchdog.hold(); }
+  PresetRun(const PresetRun&) = delete;
+  PresetRun& operator=(const PresetRun&) = delete;
 
   int run() {
     const double began_s = session_.platform.now_s();
@@ -38,26 +48,61 @@ class PresetRun {
     if (experiment_.series) series.emplace(*experiment_.series, workload_, session_);
     if (experiment_.stream) open_replay_file();
     show_preamble();
-    if (experiment_.burnin) return run_burnin(session_, recorder_, *experiment_.burnin, began_s);
+    if (experiment_.burnin)
+      return run_burnin(session_, recorder_, *experiment_.burnin, began_s, workload_.spares_busy_gpus());
 
     Driver driver(session_, recorder_);
+    conclude_at_time_limit(driver);
     driver.run([&] {
       if (series) return run_series(driver, *series);
-      experiment_.stream ? run_stream(driver, *experiment_.stream) : run_batches(driver, std::move(warnings));
+      if (experiment_.stream) return run_stream(driver, *experiment_.stream);
+      experiment_.picker ? run_picked(driver) : run_batches(driver, std::move(warnings));
+      inspect_hosts();
     });
-    bool passed = false;
-    driver.run([&] {
-      if (!session_.is_rank_zero()) return;
-      Run& run = recorder_.run();
-      run.passed = experiment_.passed ? experiment_.passed(run.tests) : driver.all_passed();
-      if (experiment_.assess) experiment_.assess(run, host_findings_);
-      show_view(run);
-      passed = run.passed;
-    });
-    return driver.finish(passed, info_.name);
+    driver.run([&] { conclude(driver); });
+    return finish(driver);
   }
 
  private:
+  // Only rank 0 knows the verdict, and it can no longer tell the others.
+  void conclude_at_time_limit(Driver& driver) {
+    const auto held = session_.watchdog.hold();
+    session_.conclude_now = [this, &driver] {
+      if (!session_.is_rank_zero()) return known_status_.load();
+      if (!concluded_) experiment_.picker->run_out_of_time(recorder_.run().tests);
+      conclude(driver);
+      return driver.finish(recorder_.run().passed, info_.name);
+    };
+  }
+
+  void conclude(const Driver& driver) {
+    const auto held = session_.watchdog.hold();
+    if (!session_.is_rank_zero() || std::exchange(concluded_, true)) return;
+    Run& run = recorder_.run();
+    run.passed = experiment_.passed ? experiment_.passed(run.tests) : driver.all_passed();
+    if (experiment_.assess) experiment_.assess(run, host_findings_);
+    if (experiment_.picker && !run.is_partial()) {
+      std::vector<std::string> untested = experiment_.picker->untested(run.tests);
+      if (inspection_ && !host_findings_ && untested.empty())
+        untested.emplace_back("no time was left to read the error counters");
+      run.could_not_test = add_untested(run, std::move(untested));
+    }
+    show_view(run);
+  }
+
+  // Freeing the memory comes after this, and may hang.
+  int finish(Driver& driver) {
+    const auto held = session_.watchdog.hold();
+    try {
+      const int status = driver.finish(recorder_.run().passed, info_.name);
+      session_.conclude_now = [own = session_.is_rank_zero() ? status : known_status_.load()] { return own; };
+      return status;
+    } catch (const std::exception&) {
+      session_.conclude_now = [error = std::current_exception()]() -> int { std::rethrow_exception(error); };
+      throw;
+    }
+  }
+
   std::vector<std::vector<std::string>> check_all(std::vector<PresetTest>& tests) const {
     std::vector<std::vector<std::string>> warnings;
     warnings.reserve(tests.size());
@@ -83,18 +128,21 @@ class PresetRun {
     if (replay_) console.show({Text{"Sweep configuration saved to: " + replay_->path()}});
   }
 
+  void measure(Driver& driver, const PresetTest& test, const std::vector<std::string>& warnings) {
+    const auto run_test = [&] {
+      driver.measure({test.spec, settings_for(test, session_.settings), test.label, warnings,
+                      experiment_.show_each_test, experiment_.failures_expected});
+    };
+    inspection_ ? inspection_->around(test.spec, test.watched, run_test) : run_test();
+  }
+
   void run_batches(Driver& driver, std::vector<std::vector<std::string>> warnings) {
     const std::vector<JudgedTest>& results = recorder_.run().tests;
     std::vector<PresetTest> follow_ups;
     for (const std::vector<PresetTest>* batch = &experiment_.tests; !batch->empty(); batch = &follow_ups) {
       driver.progress().total = results.size() + batch->size();
       for (size_t i = 0; i < batch->size(); ++i) {
-        const PresetTest& test = (*batch)[i];
-        const auto measure = [&] {
-          driver.measure({test.spec, settings_for(test, session_.settings), test.label, warnings[i],
-                          experiment_.show_each_test, experiment_.failures_expected});
-        };
-        inspection_ ? inspection_->around(test.spec, test.watched, measure) : measure();
+        measure(driver, (*batch)[i], warnings[i]);
         if (experiment_.ends_run &&
             session_.on_any_rank(session_.is_rank_zero() && experiment_.ends_run(results.back())))
           return;
@@ -105,8 +153,39 @@ class PresetRun {
       follow_ups = broadcast_follow_ups(std::move(follow_ups), session_);
       warnings.resize(follow_ups.size());
     }
+  }
+
+  // No more than one test, and none but on rank 0.
+  std::vector<PresetTest> pick_test(double last_test_s) {
+    if (!session_.is_rank_zero()) return {};
+    const auto held = session_.watchdog.hold();
+    std::optional<PresetTest> test =
+        experiment_.picker->next(recorder_.run().tests, {workload_.seconds_left(), last_test_s});
+    return test ? std::vector{*std::move(test)} : std::vector<PresetTest>();
+  }
+
+  void run_picked(Driver& driver) {
+    for (double last_test_s = 0;;) {
+      std::vector<PresetTest> next = pick_test(last_test_s);
+      std::vector<std::vector<std::string>> warnings = check_all(next);
+      next = broadcast_follow_ups(std::move(next), session_);
+      if (workload_.seconds_left() && session_.on_any_rank(experiment_.picker->has_found_fault()))
+        known_status_ = kStatusFailed;
+      if (next.empty()) return;
+      warnings.resize(1);
+      driver.progress().total = std::max<size_t>(experiment_.tests.size(), driver.progress().done + 1);
+      const double began_s = session_.platform.now_s();
+      measure(driver, next.front(), warnings.front());
+      last_test_s = session_.platform.now_s() - began_s;
+      // The job that has come may need the memory.
+      if (workload_.spares_busy_gpus() && session_.look_for_busy_gpus()) driver.release_memory();
+    }
+  }
+
+  void inspect_hosts() {
     if (!inspection_) return;
     HostReport report = inspection_->report();
+    const auto held = session_.watchdog.hold();
     host_findings_ = std::move(report.findings);
     recorder_.run().counters = std::move(report.counters);
   }
@@ -160,6 +239,7 @@ class PresetRun {
     if (!noisy_labels_.empty() && holds_figures(view)) view.emplace_back(noise_note(noisy_labels_));
     if (any_unvalidated_) mark_unvalidated(view);
     if (experiment_.show_peaks) append(view, verdicts_.document());
+    append(view, untested_report(run));
     append(view, suspect_report(run.suspects));
     if (recorder_.writes_files()) {
       run.view_text = render_text(view);
@@ -170,6 +250,7 @@ class PresetRun {
 
   Session& session_;
   const PresetInfo& info_;
+  std::unique_lock<std::recursive_mutex> held_at_end_;
   PresetWorkload workload_;
   Recorder recorder_;
   Experiment experiment_;
@@ -179,6 +260,8 @@ class PresetRun {
   std::vector<std::string> noisy_labels_;
   bool any_unvalidated_ = false;
   VerdictSummary verdicts_;
+  bool concluded_ = false;
+  std::atomic<int> known_status_ = kStatusBadInput;  // for a rank other than 0, should the time limit come
 };
 
 }  // namespace

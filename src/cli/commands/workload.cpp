@@ -146,11 +146,15 @@ std::string preset_usage(const PresetInfo& info) {
   return form;
 }
 
-PresetWorkload::PresetWorkload(Session& session, const PresetInfo& info, CommandWords words)
+PresetWorkload::PresetWorkload(Session& session, const PresetInfo& info, CommandWords words, bool obeys_terms)
     : session_(session), info_(info), preset_(info.make()) {
   preset_->set_defaults(session.settings);
   session.uses_collectives = info.uses_collectives;
-  session.start(preset_->settings());
+  session.start(preset_->settings(), [&] {
+    if (obeys_terms) terms_ = preset_->terms();
+    if (terms_.time_limit_s) time_limit_.emplace(session, *terms_.time_limit_s);
+  });
+  if (time_limit_) time_limit_->agree();
   if (info.size_use != SizeUse::NotAnArgument && !words.empty()) {
     size_ = parse_size_argument(words[0]);
     words = words.subspan(1);
@@ -162,8 +166,14 @@ PresetWorkload::PresetWorkload(Session& session, const PresetInfo& info, Command
 
 Experiment PresetWorkload::build() {
   check_settings(session_.settings, session_.cluster);
-  return prepare(info_, *preset_,
-                 {session_.cluster, session_.settings, size_, session_.platform.config_folder});
+  if (terms_.spares_busy_gpus) session_.look_for_busy_gpus();
+  PresetInput input{session_.cluster, session_.settings, size_, session_.platform.config_folder};
+  if (time_limit_) input.seconds_left = time_limit_->agree();
+  return prepare(info_, *preset_, input);
+}
+
+std::optional<double> PresetWorkload::seconds_left() const {
+  return time_limit_ ? std::optional(time_limit_->seconds_left()) : std::nullopt;
 }
 
 std::vector<std::string> PresetWorkload::check(PresetTest& test) const {

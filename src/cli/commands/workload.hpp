@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "cli/session.hpp"
+#include "cli/time_limit.hpp"
 #include "language/config.hpp"
 #include "plan/plan.hpp"
 #include "presets/preset.hpp"
@@ -43,7 +44,11 @@ std::string preset_usage(const PresetInfo& info);  // "a2a [SIZE] [NUM_SUB_EXEC]
 class PresetWorkload {
  public:
   // Starts the session. `words` are those after the preset's name.
-  PresetWorkload(Session& session, const PresetInfo& info, CommandWords words);
+  // Only with `obeys_terms` does it keep a time limit and look for busy GPUs.
+  PresetWorkload(Session& session, const PresetInfo& info, CommandWords words, bool obeys_terms = false);
+
+  [[nodiscard]] bool spares_busy_gpus() const { return terms_.spares_busy_gpus; }
+  [[nodiscard]] std::optional<double> seconds_left() const;  // for tests, under a time limit
 
   // Needs the machine. The result refers to this object.
   Experiment build();
@@ -56,6 +61,8 @@ class PresetWorkload {
   const PresetInfo& info_;
   std::unique_ptr<Preset> preset_;
   std::optional<std::uint64_t> size_;
+  RunTerms terms_;
+  std::optional<TimeLimit> time_limit_;
 };
 
 // Shows the `##` lines. The last one above a line of tests is their label.

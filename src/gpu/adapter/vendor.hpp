@@ -30,6 +30,7 @@ bool can_access_peer(int gpu, int owner);
 // Between two different GPUs.
 GpuLink link(int from, int to);
 GpuCondition condition(int gpu);
+GpuUsage usage(int gpu);
 std::unique_ptr<GpuMonitor> open_monitor(int gpu);
 
 void select(int gpu);

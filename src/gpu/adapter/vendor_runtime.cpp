@@ -33,6 +33,15 @@ class VendorRuntime final : public GpuRuntime {
     return about_gpu(gpu, [&] { return vendor::condition(gpu); });
   }
 
+  // A GPU that has broken down is for the tests to report.
+  [[nodiscard]] GpuUsage usage(int gpu) override {
+    try {
+      return vendor::usage(gpu);
+    } catch (const RunError&) {
+      return {};
+    }
+  }
+
   [[nodiscard]] std::unique_ptr<GpuMonitor> open_monitor(int gpu) override {
     return about_gpu(gpu, [&] { return vendor::open_monitor(gpu); });
   }

@@ -16,6 +16,7 @@
 #include "gpu/cuda/nvlink.hpp"
 #include "gpu/cuda/nvml.hpp"
 #include "gpu/cuda/nvml_monitor.hpp"
+#include "gpu/pid_namespace.hpp"
 #include "gpu/runtime_variables.hpp"
 
 // Single attributes are used throughout: cudaGetDeviceProperties reads them all, and some are slow.
@@ -66,10 +67,22 @@ std::uint64_t total_bytes_of(int gpu) {
   return bytes;
 }
 
+// As NVML writes it. Of a MIG instance, it is the instance's.
+std::string uuid_of(int gpu) {
+  CUuuid uuid{};
+  XFERBENCH_DRIVER(cuDeviceGetUuid)(&uuid, driver_device(gpu));
+  std::string text;
+  for (int i = 0; i < 16; ++i) {
+    const bool starts_group = i == 4 || i == 6 || i == 8 || i == 10;
+    text += fmt::format("{}{:02x}", starts_group ? "-" : "", static_cast<unsigned char>(uuid.bytes[i]));
+  }
+  return text;
+}
+
 // CUDA gives the free memory only within a context, which takes far longer to create than NVML takes to
 // answer.
 std::uint64_t free_bytes_of(int gpu, const NvmlGpu& managed) {
-  if (const auto bytes = managed.free_bytes()) return *bytes;
+  if (const auto bytes = managed.instance(uuid_of(gpu)).free_bytes()) return *bytes;
   select(gpu);
   std::size_t free = 0;
   std::size_t total = 0;
@@ -199,6 +212,13 @@ GpuCondition condition(int gpu) {
   // NVML's process ids may be those of another namespace, so ours cannot be picked out by id.
   if (now.other_processes > 0 && has_context(gpu)) --now.other_processes;
   return now;
+}
+
+GpuUsage usage(int gpu) {
+  // Where the kernel manages a GPU's memory, as on Grace, its file cache counts as memory in use.
+  const bool weigh_memory =
+      !has_process_ids_of_host() && device_attribute(gpu, cudaDevAttrHostNativeAtomicSupported) == 0;
+  return NvmlGpu(pci_address_of(gpu)).instance(uuid_of(gpu)).usage(has_context(gpu), weigh_memory);
 }
 
 std::unique_ptr<GpuMonitor> open_monitor(int gpu) { return open_nvml_monitor(pci_address_of(gpu)); }

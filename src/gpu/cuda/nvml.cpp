@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "gpu/cuda/nvml_calls.hpp"
+#include "gpu/cuda/nvml_usage.hpp"
 
 namespace xferbench {
 namespace {
@@ -87,10 +88,25 @@ unsigned NvmlGpu::field(unsigned id, unsigned scope) const {
   return answered ? static_cast<unsigned>(value.value) : 0;
 }
 
-std::optional<std::uint64_t> NvmlGpu::free_bytes() const {
+bool NvmlGpu::is_partitioned() const {
   unsigned partitioned = 0;
   unsigned pending = 0;
-  if (ask("nvmlDeviceGetMigMode", &partitioned, &pending) && partitioned != 0) return std::nullopt;
+  return ask("nvmlDeviceGetMigMode", &partitioned, &pending) && partitioned != 0;
+}
+
+NvmlGpu NvmlGpu::instance(const std::string& uuid) const {
+  NvmlGpu part = *this;
+  if (is_partitioned() && !call_nvml("nvmlDeviceGetHandleByUUID", ("MIG-" + uuid).c_str(), &part.device_))
+    part.device_ = nullptr;
+  return part;
+}
+
+GpuUsage NvmlGpu::usage(bool holds, bool weigh_memory) const {
+  return device_ != nullptr ? nvml_usage(nvml_function, device_, holds, weigh_memory) : GpuUsage();
+}
+
+std::optional<std::uint64_t> NvmlGpu::free_bytes() const {
+  if (is_partitioned()) return std::nullopt;
   NvmlMemory memory{};
   if (!ask("nvmlDeviceGetMemoryInfo", &memory)) return std::nullopt;
   return memory.free;

@@ -6,6 +6,7 @@
 
 #include "gpu/cuda/nvlink.hpp"
 #include "gpu/gpu_info.hpp"
+#include "gpu/gpu_usage.hpp"
 
 namespace xferbench {
 
@@ -21,8 +22,13 @@ class NvmlGpu {
   // By address, since the library ignores CUDA_VISIBLE_DEVICES.
   explicit NvmlGpu(const std::string& pci_address);
 
-  // Empty for a partitioned GPU, whose instances share the address.
+  // The instances of a partitioned GPU share its address. `uuid` is CUDA's, and picks one of them.
+  [[nodiscard]] NvmlGpu instance(const std::string& uuid) const;
+
+  // These two are of an instance. The first is empty for a partitioned GPU as a whole.
   [[nodiscard]] std::optional<std::uint64_t> free_bytes() const;
+  [[nodiscard]] GpuUsage usage(bool holds, bool weigh_memory) const;
+
   [[nodiscard]] int max_pcie_generation() const;
   [[nodiscard]] int max_pcie_width() const;
   [[nodiscard]] std::string pod() const;
@@ -35,6 +41,7 @@ class NvmlGpu {
  private:
   template <class... Arguments>
   bool ask(const char* function, Arguments... arguments) const;
+  [[nodiscard]] bool is_partitioned() const;
   [[nodiscard]] unsigned number(const char* function) const;
   [[nodiscard]] std::string text(const char* function) const;
   [[nodiscard]] unsigned field(unsigned id, unsigned scope) const;

@@ -131,19 +131,25 @@ int AmdgpuFiles::max_pcie_width() const {
   return width == kUnknownWidth ? 0 : width;
 }
 
+std::vector<std::string> AmdgpuFiles::processes_on(unsigned gpu_id) const {
+  std::vector<std::string> ids;
+  for (const fs::path& process : entries_in(sysfs_ / "class/kfd/kfd/proc")) {
+    if (has_queue_on(process, gpu_id)) ids.push_back(process.filename());
+  }
+  return ids;
+}
+
 GpuCondition AmdgpuFiles::condition(unsigned gpu_id) const {
   GpuCondition condition;
   const std::vector<fs::path> sensors = entries_in(device_ / "hwmon");
-  const std::vector<fs::path> processes = entries_in(sysfs_ / "class/kfd/kfd/proc");
-  condition.known = !sensors.empty() && !processes.empty();
+  condition.known = !sensors.empty() && !entries_in(sysfs_ / "class/kfd/kfd/proc").empty();
 
   for (const fs::path& folder : sensors) add_limits_reached(folder, condition.throttle_reasons);
   const auto level = first_in<std::string>(device_ / "power_dpm_force_performance_level");
   if (level == "low" || level.starts_with("profile_min")) {
     condition.throttle_reasons.push_back("performance level forced to " + level);
   }
-  condition.other_processes = static_cast<int>(std::ranges::count_if(
-      processes, [&](const fs::path& process) { return has_queue_on(process, gpu_id); }));
+  condition.other_processes = static_cast<int>(processes_on(gpu_id).size());
   condition.pcie_generation = generation_in(outer_port() / "current_link_speed");
   condition.pcie_width = first_in<int>(outer_port() / "current_link_width");
   condition.bar_bytes = first_in<std::uint64_t>(device_ / "mem_info_vis_vram_total");

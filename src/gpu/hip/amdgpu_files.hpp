@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "gpu/gpu_info.hpp"
 #include "gpu/gpu_monitor.hpp"
@@ -25,6 +26,8 @@ class AmdgpuFiles {
   [[nodiscard]] std::optional<int> xgmi_links() const;  // to other GPUs
   // `gpu_id` is the compute driver's. `other_processes` counts all with a queue there, this one too.
   [[nodiscard]] GpuCondition condition(unsigned gpu_id) const;
+  // The ids on the host of the processes with a queue there. A container sees them all too.
+  [[nodiscard]] std::vector<std::string> processes_on(unsigned gpu_id) const;
   [[nodiscard]] GpuTelemetry telemetry() const;
 
  private:

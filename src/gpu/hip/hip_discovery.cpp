@@ -3,12 +3,14 @@
 #include <hsa/hsa_ext_amd.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "base/error.hpp"
 #include "gpu/adapter/vendor.hpp"
@@ -17,6 +19,7 @@
 #include "gpu/hip/amdgpu_monitor.hpp"
 #include "gpu/hip/hip_calls.hpp"
 #include "gpu/hip/hsa_agents.hpp"
+#include "gpu/pid_namespace.hpp"
 #include "gpu/runtime_variables.hpp"
 
 namespace xferbench::vendor {
@@ -193,6 +196,18 @@ GpuCondition condition(int gpu) {
       files_of(gpu).condition(agent_info<std::uint32_t>(agent_of(gpu), HSA_AMD_AGENT_INFO_DRIVER_UID));
   if (now.other_processes > 0) --now.other_processes;
   return now;
+}
+
+GpuUsage usage(int gpu) {
+  const AmdgpuFiles files = files_of(gpu);
+  const auto gpu_id = agent_info<std::uint32_t>(agent_of(gpu), HSA_AMD_AGENT_INFO_DRIVER_UID);
+  const std::vector<std::string> ids = files.processes_on(gpu_id);
+  if (ids.empty() || has_process_ids_of_host())
+    return {static_cast<int>(ids.size()), std::ranges::count(ids, std::to_string(getpid())) > 0};
+  // A container does not know its id on the host, and the runtime makes queues unasked. One small queue
+  // settles that this process is among those counted.
+  keep_queue_on(gpu);
+  return {static_cast<int>(files.processes_on(gpu_id).size()), true};
 }
 
 std::unique_ptr<GpuMonitor> open_monitor(int gpu) { return open_amdgpu_monitor(files_of(gpu)); }

@@ -94,7 +94,7 @@ class HostsOfRun {
         !run_.suspects.empty() ||
         std::ranges::any_of(hosts_, [](const FleetHost& host) { return host.state == HostOutcome::Failed; });
     // No host may look as if it had passed, when nothing tells which of them failed the run.
-    if (!run_.passed && !run_.is_partial() && !cause_is_shown) {
+    if (!run_.passed && !run_.is_partial() && !run_.could_not_test && !cause_is_shown) {
       for (FleetHost& host : hosts_)
         host.state = hosts_.size() == 1 ? HostOutcome::Failed : HostOutcome::NoVerdict;
     }
@@ -169,6 +169,7 @@ class HostsOfRun {
     if (std::ranges::any_of(host.suspects, [](const Suspect* suspect) { return suspect->ranks.empty(); }))
       return HostOutcome::Suspect;
     const bool has_failure = unexplained_[host.rank] || host.problem != nullptr || host.failure != nullptr;
+    if (run_.could_not_test) return HostOutcome::NoVerdict;
     if (has_failure && !run_.passed) return HostOutcome::Failed;
     if (run_.is_partial()) return HostOutcome::NoVerdict;
     if (!run_.measured) return HostOutcome::Planned;

@@ -24,7 +24,7 @@ std::string page_title(const Fleet& fleet) {
 
 // The style of a run's outcome. They sort with the worst first.
 std::pair<int, const char*> outcome_style(const Run& run) {
-  if (run.interrupted || run.cut_short || !run.measured) return {1, "warn"};
+  if (run.interrupted || run.cut_short || run.could_not_test || !run.measured) return {1, "warn"};
   return run.passed ? std::pair(2, "good") : std::pair(0, "bad");
 }
 

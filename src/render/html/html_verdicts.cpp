@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
@@ -139,6 +140,8 @@ std::string notices(const Run& run, const std::vector<TestEntry>& links) {
   constexpr size_t kMostOfAKind = 10;
   std::string html;
   if (run.is_partial()) html += notice("warn", partial_note(run), "");
+  if (!run.untested.empty())
+    html += notice("warn", "Not tested", fmt::to_string(fmt::join(run.untested, "\n")));
   if (!run.error.empty()) html += notice("bad", "The run broke off", run.error);
   if (std::ranges::any_of(links, [](const TestEntry& link) { return is_unvalidated(link); })) {
     html += notice("warn", "UNVALIDATED: the data behind these figures was not checked.", "");

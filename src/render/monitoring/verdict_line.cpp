@@ -13,6 +13,7 @@
 #include "base/units.hpp"
 #include "render/fleet/fleet.hpp"
 #include "render/fleet/fleet_text.hpp"
+#include "render/run_text.hpp"
 
 namespace xferbench {
 namespace {
@@ -129,8 +130,7 @@ std::string verdict_text(const Run& run, const TestTally& tests) {
     case RunOutcome::Failed:
       return failed_run_text(run, tests);
     case RunOutcome::Untested:
-      return failure_text(host_of_rank(run, 0), ": could not test",
-                          reason_text(run.error.empty() ? "the run did not reach its end" : run.error));
+      return failure_text(host_of_rank(run, 0), ": could not test", reason_text(untested_text(run)));
     case RunOutcome::Interrupted:
       return failure_text(host_of_rank(run, 0), ": could not test", ": the run was interrupted");
     default:

@@ -93,7 +93,7 @@ std::string burnin_status(const Timeline& timeline) {
   return status;
 }
 
-Document burnin_report(const Timeline& timeline, bool broke_off) {
+Document burnin_report(const Timeline& timeline, bool broke_off, bool left_parts_out) {
   Document document = {Text{}};
   if (!timeline.samples.empty()) document.emplace_back(kinds_table(timeline));
   if (timeline.bytes > 0) {
@@ -111,9 +111,14 @@ Document burnin_report(const Timeline& timeline, bool broke_off) {
                                ? fmt::format("the {} that ran, of {}", elapsed_text(timeline.elapsed_s),
                                              elapsed_text(timeline.duration_s))
                                : elapsed_text(timeline.elapsed_s);
-  const char* verdict = fails ? "FAIL" : timeline.bytes > 0 ? "PASS" : "NOT JUDGED";
+  const char* verdict = fails                ? "FAIL"
+                        : left_parts_out     ? "INCOMPLETE"
+                        : timeline.bytes > 0 ? "PASS"
+                                             : "NOT JUDGED";
   append(document,
-         {Text{}, Text{fmt::format("Burn-in: {} in {}", verdict, time), fails ? Tone::Bad : Tone::Good}});
+         {Text{}, Text{fmt::format("Burn-in: {} in {}", verdict, time), fails            ? Tone::Bad
+                                                                        : left_parts_out ? Tone::Warning
+                                                                                         : Tone::Good}});
   return document;
 }
 

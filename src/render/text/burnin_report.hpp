@@ -13,7 +13,7 @@ namespace xferbench {
 std::string burnin_status(const Timeline& timeline);
 
 // The figures of each kind of part, the events, and the verdict on what has run.
-Document burnin_report(const Timeline& timeline, bool broke_off);
+Document burnin_report(const Timeline& timeline, bool broke_off, bool left_parts_out);
 
 // What the parts of one kind are called together: "Host links".
 std::string kind_title_of(const std::string& part);

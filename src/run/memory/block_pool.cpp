@@ -33,6 +33,7 @@ Block::Block(const Machine& machine, GpuRuntime* runtime, int pinning_gpu, const
   }
   const MemoryTraits& traits = traits_of(type.kind);
   if (!traits.migrates) {
+    if (pinning_gpu < std::ssize(machine.gpus) && machine.gpus[pinning_gpu].busy) runtime = nullptr;
     allocate_on_node(machine, runtime, pinning_gpu, type, bytes);
     if (traits.pinned && pages_ && runtime != nullptr)
       registration_ = pin_in_place(*runtime, pinning_gpu, {data(), bytes});

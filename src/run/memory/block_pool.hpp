@@ -30,7 +30,8 @@ BlockType block_type_of(const Machine& machine, const Memory& memory, Sharing sh
 // One allocation. Host memory is touched, and verified to lie on its node. Failures throw RunError.
 class Block {
  public:
-  // `runtime` is null without a GPU, and C memory then unpinned. It is pinned through `pinning_gpu`.
+  // `runtime` is null without a GPU, and C memory then unpinned. It is pinned through `pinning_gpu`, unless
+  // that is busy.
   Block(const Machine& machine, GpuRuntime* runtime, int pinning_gpu, const BlockType& type,
         std::uint64_t bytes);
 

@@ -103,6 +103,7 @@ TEST_F(AmdgpuTree, ProcessesCountOnceAndOnlyOnTheirGpu) {
   add_queue("200/queues/1", "4242");
   add_queue("300/queues/0", "7");
   EXPECT_EQ(files().condition(4242).other_processes, 2);
+  EXPECT_THAT(files().processes_on(7), testing::ElementsAre("300"));
 }
 
 TEST_F(AmdgpuTree, APodCountsOnceItsFabricIsUp) {
