@@ -36,6 +36,7 @@ set(CPACK_RPM_PACKAGE_LICENSE MIT)
 set(CPACK_RPM_PACKAGE_GROUP Applications/System)
 set(CPACK_RPM_PACKAGE_DESCRIPTION "${CPACK_PACKAGE_DESCRIPTION}")
 set(CPACK_RPM_EXCLUDE_FROM_AUTO_FILELIST_ADDITION /usr/lib/cmake /usr/share/man /usr/share/man/man1
+  /usr/lib/systemd /usr/lib/systemd/system
   /usr/share/bash-completion /usr/share/bash-completion/completions)
 set(CPACK_RPM_SPEC_MORE_DEFINE "%define __requires_exclude_from /lib/xferbench/
 %define __provides_exclude_from /lib/xferbench/
