@@ -52,8 +52,11 @@ class Burnin final : public LinkPreset {
           "NUM_ITERATIONS is not applied, since --duration sets how long a burn-in takes");
     std::map<LinkClass, std::vector<SurveyLink>> links;
     LinkReasons unloaded;
+    const bool any_busy = has_busy_gpu(input.cluster);
     for (const LinkClass type : kHealthClasses) {
-      for (const SurveyLink& link : links[type] = usual_links_of(type)) {
+      for (SurveyLink& link : links[type] = usual_links_of(type)) {
+        // Its dips could be the job's doing, and the load would slow the job.
+        if (any_busy && link.unusable.empty()) link.unusable = why_disturbed(link, input.cluster);
         if (!link.by_design && link.flaw.empty()) unloaded.emplace_back(&link, link.unusable);
       }
     }
@@ -69,8 +72,7 @@ class Burnin final : public LinkPreset {
           {plan.patterns[i].label,
            test_of(plan, {.pattern = i, .links = plan.patterns[i].links}, input.cluster)});
     }
-    if (experiment.tests.empty() && has_busy_gpu(input.cluster))
-      throw InputError(busy_gpu_notes(input.cluster).front());
+    if (experiment.tests.empty() && any_busy) throw InputError(busy_gpu_notes(input.cluster).front());
     experiment.intro.emplace_back(Text{
         fmt::format("Loading all parts at once for {}, and checking all data.", elapsed_text(duration_s_))});
     return experiment;

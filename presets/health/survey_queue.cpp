@@ -123,8 +123,8 @@ void SurveyQueue::leave_out_disturbed_links(Results results) {
   for (size_t link = 0; link < survey_.size(); ++link) {
     const LinkHealth& health = judged.links[link];
     if (health.figures.empty() || health.passes() || health.state == LinkHealth::State::Broken) continue;
-    if (std::string reason = why_disturbed(*health.link, cluster_); !reason.empty())
-      leave_out(link, std::move(reason));
+    if (const std::string reason = why_disturbed(*health.link, cluster_); !reason.empty())
+      leave_out(link, "it was slow, but " + reason);
   }
 }
 

@@ -157,6 +157,9 @@ TEST_F(PickedTests, ASlowHostLinkBehindTheSwitchOfABusyGpuIsNotAccused) {
   gpus[3].place.path.front() = gpus[2].place.path.front();
   EXPECT_EQ(check(), 2);
   EXPECT_THAT(text, HasSubstr("GPU 03: it was slow, but the process on GPU 02 may share its path"));
+
+  build_timed("burnin");
+  EXPECT_THAT(config_lines(), testing::AllOf(Contains(HasSubstr("D1")), Not(Contains(HasSubstr("D3")))));
 }
 
 TEST_F(PickedTests, AnAmpleLimitGivesUpNothing) {

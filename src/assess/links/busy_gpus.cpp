@@ -62,8 +62,7 @@ std::string why_disturbed(const SurveyLink& link, const Cluster& cluster) {
     const std::vector<Gpu>& gpus = cluster[device.rank].gpus;
     for (size_t gpu = 0; gpu < gpus.size(); ++gpu) {
       if (gpus[gpu].busy && shares_with(gpus[gpu], device, link, cluster))
-        return fmt::format("it was slow, but the process on {} may share its path",
-                           gpu_on_host(device.rank, gpu, cluster));
+        return fmt::format("the process on {} may share its path", gpu_on_host(device.rank, gpu, cluster));
     }
   }
   return "";
