@@ -54,7 +54,9 @@ class Burnin final : public LinkPreset {
     LinkReasons unloaded;
     const bool any_busy = has_busy_gpu(input.cluster);
     for (const LinkClass type : kHealthClasses) {
-      for (SurveyLink& link : links[type] = usual_links_of(type)) {
+      links[type] = usual_links_of(type);
+      std::erase_if(links[type], [](const SurveyLink& link) { return link.loopback; });
+      for (SurveyLink& link : links[type]) {
         // Its dips could be the job's doing, and the load would slow the job.
         if (any_busy && link.unusable.empty()) link.unusable = why_disturbed(link, input.cluster);
         if (!link.by_design && link.flaw.empty()) unloaded.emplace_back(&link, link.unusable);

@@ -34,6 +34,7 @@ std::string check_label(const SurveyLink& link, const Cluster& cluster) {
                                                         "RDMA from GPU memory",
                                                         "RDMA into GPU memory"};
   if (link.role == LinkRole::Distant) return "Testing NIC copies between distant ranks";
+  if (link.loopback && link.type == LinkClass::Nic) return "Testing NIC loopback copies";
   std::string_view fabric = link.type == LinkClass::PeerRead ? "PCIe" : "GPU";
   for (const Gpu& gpu : cluster.at(link.rank()).gpus) {
     if (std::ranges::count(gpu.links, LinkType::Xgmi, &GpuLink::type) > 0) fabric = "XGMI";
@@ -58,7 +59,8 @@ Text outcome_of(std::span<const LinkHealth> links) {
   if (count(HealthState::Pending) > 0 || std::ranges::any_of(links, is_left_out))
     return {"INCOMPLETE", Tone::Warning};
   if (count(HealthState::Unjudged) + count(HealthState::Unusable) + count(HealthState::Explained) ==
-      std::ssize(links))
+          std::ssize(links) ||
+      std::ranges::any_of(links, &LinkHealth::doubts_fabric))
     return {"NOT JUDGED", Tone::Muted};
   return {"PASS", Tone::Good};
 }
@@ -81,6 +83,7 @@ Document link_details(const LinkHealth& health) {
   if (health.state == HealthState::Broken)
     return {Text{fmt::format(" {}: no figure, since {}", name, failure_of(health)), Tone::Bad}};
   if (health.state == HealthState::Missed) return miss_details(health);
+  if (health.doubts_fabric()) return {Text{fmt::format("   Note: {}.", health.note), Tone::Warning}};
   if (health.state != HealthState::Passed && health.state != HealthState::Recovered) return {};
 
   if (health.link->role == LinkRole::Distant) return {};
@@ -138,6 +141,9 @@ Document links_without_verdict(std::span<const LinkHealth> links) {
 
 Document check_view(std::span<const LinkHealth> links, const Cluster& cluster, bool verbose) {
   const std::string label = check_label(*links.front().link, cluster);
+  const auto is_loopback = [](const LinkHealth& health) {
+    return health.link->loopback && health.link->type == LinkClass::Nic && !health.figures.empty();
+  };
   const Text outcome = outcome_of(links);
   Document document;
   if (verbose) {
@@ -153,6 +159,10 @@ Document check_view(std::span<const LinkHealth> links, const Cluster& cluster, b
   }
   for (const LinkHealth& health : links) append(document, link_details(health));
   append(document, links_without_verdict(links));
+  if (std::ranges::any_of(links, is_loopback))
+    document.emplace_back(Text{
+        "   Note: a loopback does not cross the port or the cable. Check two hosts together to test those.",
+        Tone::Muted});
   return document;
 }
 

@@ -144,7 +144,8 @@ class Healthcheck final : public LinkPreset {
   void add_check_without_limit(LinkClass type, const PresetInput& input, Experiment& experiment) {
     const size_t earlier_tests = experiment.tests.size();
     survey_.add(usual_links_of(type), link_bytes(type, input), experiment.tests);
-    if (limits_ && limits_->measured_hosts > 0 && experiment.tests.size() > earlier_tests) {
+    const bool loops_back = is_nic_link(type) && input.cluster.size() == 1;  // no limit is for that
+    if (limits_ && limits_->measured_hosts > 0 && !loops_back && experiment.tests.size() > earlier_tests) {
       experiment.warnings.push_back(
           fmt::format("the limits for {} have no figure for {}, so those links are held only "
                       "against their siblings and their peak",
@@ -156,7 +157,10 @@ class Healthcheck final : public LinkPreset {
     const HealthLimit* limit = limits_ ? limits_->find(type) : nullptr;
     if (limit == nullptr) return add_check_without_limit(type, input, experiment);
     std::vector<SurveyLink> links = links_of(type, input.cluster);
-    if (std::ranges::all_of(links, &SurveyLink::by_design)) {
+    // A limit for NICs is one between hosts, which a loopback cannot meet or miss.
+    if (std::ranges::all_of(links, [](const SurveyLink& link) {
+          return link.by_design || (link.loopback && link.flaw.empty());
+        })) {
       if (!limits_file_) return;  // the shipped limits also serve a single GPU, which has no pair
       // Without peer access there are no reads, and the check of writes has failed those pairs already.
       if (type == LinkClass::PeerRead && limits_->find(LinkClass::GpuToGpu) != nullptr) return;

@@ -8,7 +8,9 @@
 #include <utility>
 
 #include "assess/links/asymmetries.hpp"
+#include "assess/suspects/distant_links.hpp"
 #include "assess/suspects/gpu_follow_ups.hpp"
+#include "assess/suspects/gpudirect_follow_ups.hpp"
 #include "assess/suspects/nic_follow_ups.hpp"
 #include "base/error.hpp"
 #include "presets/shapes/devices.hpp"
@@ -16,8 +18,9 @@
 namespace xferbench {
 namespace {
 
-// The other neighbour, a sound partner on the rail, one on another rail, and the way to a GPU.
-constexpr int kMostFollowUpBatches = 5;
+// Two neighbours, a sound partner on the rail, a trial of the rails, a partner on another, the NIC by itself,
+// and the way to a GPU with a partner and without.
+constexpr int kMostFollowUpBatches = 8;
 
 std::string why_no_limits_match(const std::string& file, const Cluster& cluster) {
   const std::vector<std::string> near = near_fits(file, cluster);
@@ -121,6 +124,7 @@ void LinkPreset::plan_next_tests(Results results, bool thorough) {
     links = links_to_other_nics(judged, parts, thorough);
     std::ranges::move(links_without_faulty_memory(judged, parts), std::back_inserter(links));
     std::ranges::move(links_from_other_nodes(judged, parts), std::back_inserter(links));
+    if (links.empty()) links = links_around_gpudirect(judged, parts);
     std::erase_if(links, [&](const SurveyLink& link) {
       return std::ranges::binary_search(judged.lost_ranks, link.rank());
     });

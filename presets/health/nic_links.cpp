@@ -12,6 +12,7 @@
 #include "assess/finding.hpp"
 #include "assess/links/nic_flaws.hpp"
 #include "presets/health/links.hpp"
+#include "presets/preset.hpp"
 #include "presets/shapes/devices.hpp"
 #include "topology/host_link.hpp"
 #include "topology/nic_bond.hpp"
@@ -51,6 +52,13 @@ std::string why_no_gpudirect(const Machine& machine, const Gpu& gpu, const Nic& 
   return "";
 }
 
+// A host that is checked by itself need not be set up for RDMA yet, and its NICs must not be blamed for that.
+std::string why_memory_cannot_be_locked(const Machine& machine) {
+  if (machine.lockable_bytes == 0 || machine.lockable_bytes > 2 * kDefaultBytes * machine.nics.size())
+    return "";
+  return "the limit on locked memory is too low for RDMA; raise it with `ulimit -l unlimited`";
+}
+
 class NicLinkFinder {
  public:
   NicLinkFinder(LinkClass type, const Cluster& cluster) : type_(type), cluster_(cluster), flaws_(cluster) {}
@@ -63,7 +71,7 @@ class NicLinkFinder {
       }
     }
     for (const auto& [rail, ends] : working) {
-      for (size_t i = 0; ends.size() > 1 && i < ends.size(); ++i)
+      for (size_t i = 0; (ends.size() > 1 || loops_back(ends.front())) && i < ends.size(); ++i)
         add_links(rail, ends[i], ends[(i + 1) % ends.size()]);
     }
     for (int rank = 0; type_ == LinkClass::Nic && std::cmp_less(rank, cluster_.size()); ++rank) {
@@ -75,6 +83,12 @@ class NicLinkFinder {
 
  private:
   [[nodiscard]] const Nic& nic_at(const NicEnd& end) const { return cluster_[end.rank].nics[end.nic]; }
+
+  // The NICs of one host may be on rails that are not connected, and a link that cannot exist fails only
+  // after half a minute of retries. So each sends to itself. Software RDMA would then measure only the CPU.
+  [[nodiscard]] bool loops_back(const NicEnd& end) const {
+    return cluster_.size() == 1 && !nic_at(end).place.path.empty();
+  }
 
   [[nodiscard]] std::string name(const NicEnd& end) const {
     return (cluster_.size() > 1 ? fmt::format("R{} ", end.rank) : "") + nic_subject(end.nic);
@@ -113,7 +127,8 @@ class NicLinkFinder {
       return other.second && *other.second < end.nic &&
              machine.nics[*other.second].place.node == nic.place.node;
     });
-    const auto at_once = static_cast<int>(std::max(1.0, kNicGbpsOfOneNode / std::max(nic.rate_gbps, 1.0)));
+    const double load_gbps = std::max(nic.rate_gbps, 1.0) * (link.loopback ? 2 : 1);
+    const auto at_once = static_cast<int>(std::max(1.0, kNicGbpsOfOneNode / load_gbps));
     link.occupies.push_back(
         fmt::format("{} node {} share {}", machine.host_id, memory.index, earlier % at_once));
   }
@@ -131,15 +146,20 @@ class NicLinkFinder {
                     .kind = fmt::format("{} {} {}", kind_of_end(from), kind_of_end(to),
                                         same_host(cluster_, from.rank, to.rank)),
                     .routes = {{{here}, writer(from, to), {there}}},
+                    .loopback = loops_back(from),
                     .rail = rail};
-    // Software RDMA is as fast as the CPU is idle.
-    if (!nic_at(from).place.path.empty() && !nic_at(to).place.path.empty())
+    // Software RDMA is as fast as the CPU is idle, and a loopback as fast as PCIe in both directions at once.
+    if (!nic_at(from).place.path.empty() && !nic_at(to).place.path.empty() && !link.loopback)
       link.sibling_share = rule_of(RuleKind::Nic).siblings;
     if (nic_at(from).ports > 1 || nic_at(to).ports > 1) link.sibling_share = kUnevenBondShare;
+    if (link.loopback) link.unusable = why_memory_cannot_be_locked(cluster_[from.rank]);
     if (type_ != LinkClass::Nic) return add_gpu_links(link, from, to);
-    link.pingpong = PingPong{{{}, writer(from, to), {there}}, {{}, writer(to, from), {here}}, kLinkLaps};
-    if (link.sibling_share > kLooseSiblingShare) link.design_floor = port_floor(nic_at(from), nic_at(to));
-    if (const std::string flaw = flaws_.of_nic(from.rank, from.nic); !flaw.empty())
+    if (!link.loopback)
+      link.pingpong = PingPong{{{}, writer(from, to), {there}}, {{}, writer(to, from), {here}}, kLinkLaps};
+    if (link.sibling_share > kLooseSiblingShare && !link.loopback)
+      link.design_floor = port_floor(nic_at(from), nic_at(to));
+    if (const std::string flaw = flaws_.of_nic(from.rank, from.nic);
+        !flaw.empty() && (!link.loopback || should_be_cabled(from.rank)))
       link.flaw = fmt::format("{} ({}) {}", name(from), nic_at(from).name, flaw);
     add_between(std::move(link), from, to);
   }
@@ -152,15 +172,20 @@ class NicLinkFinder {
     for (const int index : gpus_tested_through(machine, end.nic)) {
       const Gpu& gpu = machine.gpus[index];
       const Memory memory{MemoryKind::Gpu, index, end.rank};
-      const std::string gpu_name = fmt::format("{} by {}", device_name(memory, true), nic_subject(end.nic));
+      const std::string gpu_name =
+          fmt::format("{} by {}", device_name(memory, cluster_.size() > 1), nic_subject(end.nic));
       SurveyLink link = between_hosts;
       link.name = fmt::format("{} to {}", sends ? gpu_name : name(from), sends ? name(to) : gpu_name);
       (sends ? link.routes[0].sources : link.routes[0].destinations) = {memory};
       const PciPlace& port = nic_at(end).place;
       link.kind +=
           fmt::format(" {} {} {}", gpu.name, passes_cpu(gpu.place, port), gpu.place.node == port.node);
-      link.unusable = why_no_gpudirect(machine, gpu, nic_at(end));
-      link.by_design = !link.unusable.empty();
+      if (const std::string why = why_no_gpudirect(machine, gpu, nic_at(end)); !why.empty()) {
+        link.unusable = why;
+        link.by_design = true;
+      } else if (link.loopback && machine.lacks_peer_memory && !gpu.dma_buf) {
+        link.unusable = "there is neither dma-buf nor a peer-memory module, so NICs cannot reach GPU memory";
+      }
       add_between(std::move(link), from, to);
     }
   }
@@ -194,7 +219,8 @@ class NicLinkFinder {
              .rail = rail});
         continue;
       }
-      if (working[rail].size() > 1 && !why_nic_is_out(cluster_[rank], *nic)) continue;
+      if ((working[rail].size() > 1 || loops_back({rank, *nic})) && !why_nic_is_out(cluster_[rank], *nic))
+        continue;
       const std::string flaw = flaws_.of_nic(rank, *nic);
       if (flaw.empty() && cluster_.size() == 1) continue;
       SurveyLink link =

@@ -135,7 +135,7 @@ class Overview final : public LinkPreset {
     append(notes, finding_report(unequal_gpus(*cluster_), cluster_->size() > 1));
     for (const std::string& line : links_by_reason(unusable)) add("Not measured: " + line);
     if (std::ranges::any_of(machine.nics, &Nic::active) && cluster_->size() == 1) {
-      add("NICs are measured between ranks: run this under mpirun on two hosts.");
+      add("The NICs' ports and cables are measured only between ranks: run this under mpirun on two hosts.");
     }
     add("`xferbench healthcheck` judges every link, and `xferbench doctor` looks for causes.");
     return notes;

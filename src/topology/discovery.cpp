@@ -11,6 +11,7 @@
 #include "base/error.hpp"
 #include "topology/absent_machine.hpp"
 #include "topology/assembly.hpp"
+#include "topology/host_state.hpp"
 #include "topology/identity_files.hpp"
 #include "topology/machine_json.hpp"
 
@@ -28,6 +29,7 @@ Machine discover_machine(GpuRuntime* runtime, std::vector<BackendStatus> backend
 
   Machine machine = assemble_machine(tree.get(), files, devices, settings.system);
   read_identities(files, settings.nic.port, machine);
+  read_rdma_limits(files, machine);
   machine.backends = std::move(backends);
   utsname system{};
   if (uname(&system) == 0) machine.hostname = system.nodename;

@@ -1,7 +1,12 @@
 #include "topology/host_state.hpp"
 
+#include <linux/capability.h>
+
 #include <algorithm>
+#include <array>
+#include <cstdlib>
 #include <sstream>
+#include <string_view>
 
 #include "base/units.hpp"
 #include "topology/pcie.hpp"
@@ -79,6 +84,27 @@ std::vector<UnusedGpu> read_unused_gpus(const Machine& machine, const SystemFile
   return unused;
 }
 
+std::optional<std::uint64_t> memlock_limit_in(const SystemFiles& files) {
+  const std::string limits = files.contents("proc/self/limits");
+  if (limits.empty()) return std::nullopt;
+  return number_after(limits, "Max locked memory").value_or(UINT64_MAX);
+}
+
+// CAP_IPC_LOCK, which root has outside containers, lifts that limit.
+bool may_lock_any_memory(const SystemFiles& files) {
+  constexpr std::string_view kLabel = "CapEff:";
+  const std::string status = files.contents("proc/self/status");
+  const size_t at = status.find(kLabel);
+  return at != std::string::npos &&
+         (std::strtoull(status.c_str() + at + kLabel.size(), nullptr, 16) & (1U << CAP_IPC_LOCK)) != 0;
+}
+
+bool has_peer_memory_module(const SystemFiles& files) {
+  constexpr std::array kModules = {"sys/module/nvidia_peermem", "sys/module/nv_peer_mem",
+                                   "sys/kernel/mm/memory_peers/amdkfd", "sys/kernel/memory_peers/amdkfd"};
+  return std::ranges::any_of(kModules, [&](const char* module) { return files.exists(module); });
+}
+
 }  // namespace
 
 HostState read_host_state(const Machine& machine, const SystemFiles& files) {
@@ -92,12 +118,17 @@ HostState read_host_state(const Machine& machine, const SystemFiles& files) {
   for (const Nic& nic : machine.nics) read_path(nic.place.path);
   if (const auto setting = files.number("proc/sys/kernel/numa_balancing"))
     state.numa_balancing = *setting != 0;
-  if (const std::string limits = files.contents("proc/self/limits"); !limits.empty())
-    state.lockable_bytes = number_after(limits, "Max locked memory").value_or(UINT64_MAX);
-  for (const char* module : {"sys/module/nvidia_peermem", "sys/module/nv_peer_mem",
-                             "sys/kernel/mm/memory_peers/amdkfd", "sys/kernel/memory_peers/amdkfd"})
-    state.peer_memory_module |= files.exists(module);
+  state.lockable_bytes = memlock_limit_in(files);
+  state.peer_memory_module = has_peer_memory_module(files);
   return state;
+}
+
+void read_rdma_limits(const SystemFiles& files, Machine& machine) {
+  if (machine.nics.empty()) return;
+  const std::uint64_t limit = memlock_limit_in(files).value_or(UINT64_MAX);
+  if (limit != UINT64_MAX && !may_lock_any_memory(files))
+    machine.lockable_bytes = std::max<std::uint64_t>(limit, 1);
+  machine.lacks_peer_memory = !has_peer_memory_module(files);
 }
 
 }  // namespace xferbench

@@ -52,4 +52,7 @@ struct HostState {
 // The state at this moment. LoadWatch adds what only shows during a run.
 HostState read_host_state(const Machine& machine, const SystemFiles& files);
 
+// Gives a machine with NICs its `lockable_bytes` and `lacks_peer_memory`.
+void read_rdma_limits(const SystemFiles& files, Machine& machine);
+
 }  // namespace xferbench

@@ -111,6 +111,9 @@ struct Machine {
   std::uint64_t free_host_bytes = 0;  // over all nodes, within the cgroup's limit
   std::vector<Gpu> gpus;
   std::vector<Nic> nics;
+  // What limits RDMA for this process. They are read only on a host with NICs.
+  std::uint64_t lockable_bytes = 0;  // 0 if there is no limit
+  bool lacks_peer_memory = false;    // no such module is loaded, so NICs reach GPUs only by dma-buf
   Identity identity;
   CollectiveLibraryInfo collective_library;
 

@@ -168,6 +168,8 @@ void for_each_field(MaybeConst<Machine> auto& machine, auto&& field) {
   field("nodes", machine.nodes);
   field("gpus", machine.gpus);
   field("nics", machine.nics);
+  field("lockable_bytes", machine.lockable_bytes);
+  field("lacks_peer_memory", machine.lacks_peer_memory);
 }
 
 }  // namespace xferbench

@@ -116,9 +116,14 @@ TEST_F(CountersCommand, TheyJoinTheEvidenceOfASlowPart) {
               testing::ContainsRegex("GB/s.*uncorrected ECC errors rose"));
 }
 
-TEST_F(CountersCommand, NothingRisesWithoutLoadOrOutsideThePeriod) {
-  const ProgramResult run =
-      run_on("h100-8", 2, {"--plant", "nic1:errors", "--plant", "gpu0:errors@9000-9001", "healthcheck"});
+TEST_F(CountersCommand, TheNicsOfAHostByItselfAreLoadedAndSoJudged) {
+  EXPECT_EQ(run_on("h100-8", 2, {"--plant", "nic1:errors", "healthcheck"}).status, 1);
+  EXPECT_THAT(suspects(), testing::ElementsAre("R0/nic1"));
+}
+
+TEST_F(CountersCommand, NothingRisesOutsideThePeriod) {
+  const ProgramResult run = run_on(
+      "h100-8", 1, {"--plant", "nic0:errors@9000-9001", "--plant", "gpu0:errors@9000-9001", "healthcheck"});
   EXPECT_EQ(run.status, 0) << run;
 }
 

@@ -78,6 +78,78 @@ TEST_F(NamedSuspects, ADeadOrCorruptGpuIsToldFromItsMemory) {
   EXPECT_THAT(parts(), IsEmpty());
 }
 
+TEST_F(NamedSuspects, APcieSwitchIsOneAndNotTheDevicesBehindIt) {
+  EXPECT_EQ(run_program(healthcheck(case_machine_path("a100-mesh"),
+                                    {"--plant", "switch1:slow-in=0.5", "--plant", "switch3:corrupt"}))
+                .status,
+            1);
+  ASSERT_THAT(parts(), ElementsAre("R0/switch1 in", "R0/switch3 both"));
+  EXPECT_EQ(saved_suspects().at(0).at("pci_address"), "0000:54:00.0");
+  run_program(
+      healthcheck(case_machine_path("a100-mesh"), {"--ranks", "2", "--plant", "R1/switch2:slow=0.5"}));
+  EXPECT_THAT(parts(), ElementsAre("R1/switch2 both"));
+  run_program(healthcheck(case_machine_path("a100-mesh"), {"--plant", "switch0:dead"}));
+  ASSERT_EQ(saved_suspects().size(), 1U);
+  EXPECT_EQ(saved_suspects().at(0).at("part"), "R0/switch0");
+  run_program(healthcheck(case_machine_path("l40s"), {"--plant", "switch1:slow=0.5"}));
+  EXPECT_THAT(parts(), ElementsAre("R0/switch1 both"));
+}
+
+TEST_F(NamedSuspects, AFaultyGpuOrPartnerHidesNoFaultOfGpuDirect) {
+  const std::string machine = case_machine_path("a100-mesh");
+  run_program(healthcheck(
+      machine, {"--ranks", "2", "--plant", "gpu1/hostlink:slow=0.3", "--plant", "nic1/gpudirect:slow=0.6",
+                "--plant", "R1/gpu2/memory:dead", "--plant", "R1/nic2/gpudirect:dead"}));
+  EXPECT_THAT(parts(), ElementsAre("R0/gpu1/hostlink both", "R0/nic1/gpudirect both", "R1/gpu2/memory both",
+                                   "R1/nic2/gpudirect both"));
+  run_program(healthcheck(machine, {"--ranks", "2", "--plant", "rail3:slow-in=0.2", "--plant",
+                                    "nic3/gpudirect:corrupt", "--plant", "gpu0/hostlink:dead"}));
+  EXPECT_THAT(parts(), ElementsAre("rail3 in", "R0/gpu0/hostlink both", "R0/nic3/gpudirect both"));
+}
+
+TEST_F(NamedSuspects, TheNicsOfAHostByItselfAreAmongThem) {
+  const ProgramResult run = run_program(healthcheck(
+      case_machine_path("a100-mesh"),
+      {"--plant", "nic0:slow-out=0.6", "--plant", "nic2:dead", "--plant", "nic3/gpudirect:slow-in=0.5"}));
+  EXPECT_EQ(run.status, 1);
+  EXPECT_THAT(parts(), ElementsAre("R0/nic0 out", "R0/nic2 both", "R0/nic3/gpudirect in")) << run.out;
+}
+
+TEST_F(NamedSuspects, AHostByItselfThatIsNotSetUpForRdmaHasNone) {
+  Machine machine = case_machine("a100-mesh");
+  const auto check_with = [&](const std::string& plant) {
+    return run_program(
+        healthcheck(folder.write("host.json", machine_file_text({machine})), {"--plant", plant}));
+  };
+  machine.lacks_peer_memory = true;
+  for (Gpu& gpu : machine.gpus) gpu.dma_buf = false;
+  ProgramResult run = check_with("nic*/gpudirect:dead");
+  EXPECT_EQ(run.status, 0) << run;
+  EXPECT_THAT(run.out, ContainsRegex("not measured: [^\n]*neither dma-buf nor a peer-memory module"));
+  machine.lockable_bytes = 8 << 20;
+  run = check_with("nic*:dead");
+  EXPECT_EQ(run.status, 0) << run;
+  EXPECT_THAT(run.out, ContainsRegex("not measured: [^\n]*ulimit -l"));
+}
+
+TEST_F(NamedSuspects, AnUplinkOfHalfTheHostsIsOneOrADoubt) {
+  Machine machine = case_machine("a100-mesh");
+  machine.gpus.clear();
+  machine.nics.resize(1);
+  const std::string host = folder.write("host.json", machine_file_text({machine}));
+  const ProgramResult run =
+      run_program(healthcheck(host, {"--ranks", "8", "--plant", "R0-R3/uplink:slow=0.3"}));
+  EXPECT_EQ(run.status, 0);
+  EXPECT_THAT(run.out, HasSubstr("NOT JUDGED\n   Note: flows between R0-R3 and the other hosts give"));
+  EXPECT_THAT(contents_of(folder.file("run.json")),
+              HasSubstr("No test can tell whether the fabric is built so"));
+
+  EXPECT_EQ(run_program(healthcheck(host, {"--ranks", "8", "--plant", "R0-R3/uplink:slow=0.15"})).status, 1);
+  ASSERT_EQ(saved_suspects().size(), 1U);
+  EXPECT_EQ(saved_suspects().at(0).at("part"), "R0-R3/uplink");
+  EXPECT_THAT(saved_suspects().at(0).at("alternatives"), ElementsAre("R4-R7/uplink"));
+}
+
 TEST_F(NamedSuspects, AnOverviewNamesThoseOfItsSlowLinks) {
   const ProgramResult run = run_program(
       healthcheck(case_machine_path("a100-mesh"), {"--plant", "gpu2/hostlink:slow-in=0.5"}, "overview"));

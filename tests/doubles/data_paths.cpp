@@ -7,6 +7,8 @@
 #include <deque>
 #include <string>
 
+#include "topology/part.hpp"
+
 namespace xferbench {
 namespace {
 
@@ -85,10 +87,16 @@ class LegTracer {
   // round at the first bridge that the other device lies below too.
   void cross_pcie(const std::vector<PciHop>& hops, const std::string& owner, const Gpu* gpu, PlantSide side,
                   const PciPlace* other) {
+    const std::vector<std::string> switches = pcie_switches(machine_);
     for (const PciHop& hop : hops) {
       if (hop.width == 0) continue;
       if (other != nullptr && std::ranges::count(other->path, hop.address, &PciHop::address) > 0) continue;
+      const size_t first = builder_.next_hop();
       builder_.add_link(hop.address, owner, sound_pcie(hop, gpu), passage(side));
+      const auto uplink = std::ranges::find(switches, hop.address);
+      if (uplink == switches.end()) continue;
+      const std::string name = fmt::format("switch{}", uplink - switches.begin());
+      builder_.slow_down(first, name, side, builder_.cross_part(name, side));
     }
   }
 

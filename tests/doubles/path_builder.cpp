@@ -14,7 +14,7 @@ namespace {
 // Only a host's NICs have a direction as seen from that host.
 bool covers_part(const Plant& plant, const std::string& part) {
   if (!plant.part.empty()) return plant.names(part);
-  const bool is_device = part.find_first_of("/-") == std::string::npos;
+  const bool is_device = part.find_first_of("/-") == std::string::npos && !part.starts_with("switch");
   return is_device && (plant.side == PlantSide::Both || part.starts_with("nic"));
 }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/error.hpp"
+#include "topology/part.hpp"
 
 namespace xferbench {
 namespace {
@@ -27,8 +28,16 @@ void read_part(Plant& plant, const std::string& part) {
   static const std::regex rail(R"(rail(\d+|\*))");
   static const std::regex on_host(R"((?:R(\d{1,6}|\*)(?:/(?=.)|$))?)"
                                   R"((gpu(?:\d+|\*)(?:/memory|/hostlink|/fabric|/peer-reads|-gpu(?:\d+|\*))?)"
-                                  R"(|nic(?:\d+|\*)(?:/gpudirect)?)?)");
+                                  R"(|nic(?:\d+|\*)(?:/gpudirect)?|switch(?:\d+|\*))?)");
+  static const std::regex uplink(R"(R(\d{1,6})-R(\d{1,6})/uplink)");
   std::smatch fields;
+  if (std::regex_match(part, fields, uplink)) {
+    plant.rank = std::stoi(fields[1]);
+    plant.last_rank = std::stoi(fields[2]);
+    plant.part = "uplink";
+    if (plant.last_rank < plant.rank) refuse_plant(plant.text, "the lower rank comes first");
+    return;
+  }
   if (std::regex_match(part, fields, rail)) {
     plant.rank = Plant::kEveryRank;
     plant.part = "nic" + fields[1].str();
@@ -37,7 +46,8 @@ void read_part(Plant& plant, const std::string& part) {
   if (part.empty() || !std::regex_match(part, fields, on_host)) {
     refuse_plant(plant.text,
                  "a part is written like gpu2, gpu2/memory, gpu2/hostlink, gpu2/fabric, gpu2/peer-reads, "
-                 "gpu2-gpu5, nic4 or nic4/gpudirect, after R1/ if it is not on rank 0; or like R1 or rail4");
+                 "gpu2-gpu5, nic4, nic4/gpudirect or switch3, after R1/ if it is not on rank 0; or like R1, "
+                 "rail4 or R0-R7/uplink");
   }
   if (fields[1].matched) plant.rank = fields[1] == "*" ? Plant::kEveryRank : std::stoi(fields[1]);
   plant.part = fields[2];
@@ -45,12 +55,14 @@ void read_part(Plant& plant, const std::string& part) {
 
 void read_effect(Plant& plant, const std::string& effect) {
   static const std::regex slow(R"(slow(-in|-out)?=(.*))");
+  if (plant.last_rank && !effect.starts_with("slow")) refuse_plant(plant.text, "an uplink can only be slow");
   if (effect == "dead" || effect == "corrupt") {
     plant.effect = effect == "dead" ? PlantEffect::Dead : PlantEffect::Corrupt;
     return;
   }
   if (effect == "errors") {
-    if (plant.part.ends_with("/peer-reads") || plant.part.ends_with("/gpudirect"))
+    if (plant.part.ends_with("/peer-reads") || plant.part.ends_with("/gpudirect") ||
+        plant.part.starts_with("switch"))
       refuse_plant(plant.text, "that part has no error counters");
     plant.effect = PlantEffect::Errors;
     return;
@@ -98,6 +110,9 @@ std::vector<std::string> plantable_parts(const Machine& machine) {
     parts.push_back(fmt::format("nic{}", nic));
     if (!machine.gpus.empty()) parts.push_back(fmt::format("nic{}/gpudirect", nic));
   }
+  for (size_t number = 0; number < pcie_switches(machine).size(); ++number)
+    parts.push_back(fmt::format("switch{}", number));
+  if (!machine.nics.empty()) parts.emplace_back("uplink");
   return parts;
 }
 
@@ -124,7 +139,7 @@ Plant parse_plant(const std::string& text) {
 }
 
 void require_planted_part(const Plant& plant, const Cluster& machines, int ranks) {
-  if (plant.rank >= ranks)
+  if (plant.last_rank.value_or(plant.rank) >= ranks)
     refuse_plant(plant.text, fmt::format("the last rank of this run is {}", ranks - 1));
   for (int rank = 0; rank < ranks; ++rank) {
     if (!plant.is_on_rank(rank)) continue;

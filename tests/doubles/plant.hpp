@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -21,7 +22,8 @@ struct Plant {
 
   std::string text;  // as it was given
   int rank = 0;
-  std::string part;  // without the rank, so empty for a whole host. A * stands for every index
+  std::optional<int> last_rank;  // of the hosts behind an uplink
+  std::string part;              // without the rank, so empty for a whole host. A * stands for every index
   PlantEffect effect = PlantEffect::Slow;
   PlantSide side = PlantSide::Both;
   double factor = 1;  // the share of its rate that a slow part still gives
@@ -29,7 +31,9 @@ struct Plant {
   double to_s = INFINITY;
 
   [[nodiscard]] bool names(std::string_view part_name) const;
-  [[nodiscard]] bool is_on_rank(int number) const { return rank == kEveryRank || rank == number; }
+  [[nodiscard]] bool is_on_rank(int number) const {
+    return rank == kEveryRank || (number >= rank && number <= last_rank.value_or(rank));
+  }
   [[nodiscard]] bool holds_at(double seconds) const { return seconds >= from_s && seconds < to_s; }
 };
 

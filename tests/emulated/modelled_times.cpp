@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <string>
 #include <variant>
 
@@ -73,6 +74,25 @@ void replace_pinning_times(TestResult& result) {
     std::ranges::fill(result.entries[number].samples_ms, ms);
     std::ranges::fill(result.entries[number].readings, std::vector{ms / 4});
   }
+}
+
+// A planted uplink is one for each rail. When sound, it would carry the full rate of all hosts behind it.
+DataPath uplinks_on(const Route& route, const Cluster& cluster, const std::vector<Plant>& plants,
+                    double at_s) {
+  DataPath path;
+  for (const Plant& plant : plants) {
+    if (!plant.last_rank || !plant.holds_at(at_s) || !runs_on_nic(route.executor.kind)) continue;
+    const bool leaves = plant.is_on_rank(route.sources.at(0).rank);
+    const bool enters = plant.is_on_rank(route.destinations.at(0).rank);
+    if (leaves == enters || plant.side == (leaves ? PlantSide::In : PlantSide::Out)) continue;
+    const NicRoute nics = nic_route(route, cluster);
+    const NicEnd& end = plant.is_on_rank(nics.posting.rank) ? nics.posting : nics.far;
+    const double gbps =
+        cluster.at(end.rank).nics.at(end.nic).rate_gbps * (*plant.last_rank - plant.rank + 1) * plant.factor;
+    path.hops.push_back({std::hash<std::string>()(fmt::format("{} {} {}", plant.text, end.nic, leaves)),
+                         1 / gbps, 0, 1 / gbps});
+  }
+  return path;
 }
 
 void raise_samples(std::vector<double>& samples, const std::vector<double>& least, double margin = 0) {
@@ -166,6 +186,7 @@ std::vector<double> ModelledTimes::iteration_ms(const TestSpec& test, double at_
       demand.executor_ns = least_paging_ns(transfer);
       ms[number] = calls_ms(transfer);
     }
+    demand.add(uplinks_on(transfer.route, cluster_, options_.plants, at_s), bytes);
     for (const auto& [host, leg] : crossings_of(transfer.route)) {
       const DataPath& path = host->of(leg, at_s);
       demand.add(path, bytes);

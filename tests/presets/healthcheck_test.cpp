@@ -11,7 +11,7 @@ using testing::Not;
 TEST_F(LinkPresets, OnAnMi300xHealthcheckMeasuresAsThePublishedLimitsWere) {
   cluster = {shipped_machine("mi300x-8")};
   EXPECT_TRUE(run("healthcheck")) << text;
-  ASSERT_EQ(experiment.tests.size(), 4U + 3 * 4 + 2);
+  ASSERT_EQ(experiment.tests.size(), 4U + 3 * 4 + 2 + 3 * 2);
   EXPECT_THAT(to_line(experiment.tests[0].spec, false),
               testing::StartsWith("-8 (G0->G0->N 304 5100273664) (G1->"));
   const Settings read = settings_for(experiment.tests[0], settings);

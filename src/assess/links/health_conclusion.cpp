@@ -140,6 +140,9 @@ HealthConclusion conclude_health(Assessment& run, std::span<const SurveyEntry> s
   for (const auto* more :
        {&conclusion.counters, &conclusion.causes, &conclusion.shared_links, &conclusion.versions})
     run.findings.insert(run.findings.end(), more->begin(), more->end());
+  if (const auto doubt = std::ranges::find_if(conclusion.links, &LinkHealth::doubts_fabric);
+      doubt != conclusion.links.end())
+    run.findings.push_back({Severity::Advice, Topic::Bandwidth, "", doubt->note});
   return conclusion;
 }
 

@@ -105,12 +105,18 @@ HealthLimits read_limit_set(const JsonInput& input) {
   HealthLimits limits{.name = input.at("name").text(), .tolerance = read_tolerance(input).value_or(0)};
   if (const auto hosts = input.find("measured_hosts")) limits.measured_hosts = hosts->integer();
   const JsonInput checks = input.at("checks");
-  checks.allow_only({kLimitKeys.begin(), kLimitKeys.end()});
+  std::vector<std::string_view> keys(kLimitKeys.begin(), kLimitKeys.end());
+  keys.push_back(kDistantLimitKey);
+  checks.allow_only(keys);
+  if (const auto check = checks.find(kDistantLimitKey)) {
+    check->allow_only({"gbps"});
+    limits.distant_gbps = check->at("gbps").number();
+  }
   for (size_t type = 0; type < kLimitKeys.size(); ++type) {
     if (const auto check = checks.find(kLimitKeys.at(type)))
       limits.by_class[static_cast<LinkClass>(type)] = read_limit(*check);
   }
-  if (limits.by_class.empty()) checks.refuse("holds no limit");
+  if (limits.by_class.empty() && !limits.distant_gbps) checks.refuse("holds no limit");
   return limits;
 }
 
@@ -239,6 +245,7 @@ std::string to_text(const HealthLimits& limits) {
   for (const auto& of_rank : limits.by_rank) {
     if (kinds.insert(of_rank.get()).second) text += "; " + to_text(*of_rank);
   }
+  if (limits.distant_gbps) text += fmt::format("; {} {}", kDistantLimitKey, *limits.distant_gbps);
   return text;
 }
 

@@ -39,10 +39,13 @@ struct HealthLimit : LimitFigure {
   int min_ranks = 1;                   // a run with fewer ranks goes without this limit
 };
 
+inline constexpr std::string_view kDistantLimitKey = "nic_distant";
+
 struct HealthLimits {
   std::string name;
   double tolerance = 0;  // the part of each figure that may be missing
   std::map<LinkClass, HealthLimit> by_class;
+  std::optional<double> distant_gbps;  // of each flow between distant hosts, while all hosts send
   // The shipped limits lower no floor, and those for GPU memory give only a note. A user's replace the
   // floors.
   bool shipped = false;

@@ -11,6 +11,12 @@
 
 namespace xferbench {
 
+bool SurveyLink::stays_in_nic() const {
+  const Route& route = routes.front();
+  return is_nic_link(type) && !route.destinations.empty() && route.destinations[0].rank == rank() &&
+         route.executor.sub_index == route.executor.index;
+}
+
 std::vector<std::string> links_by_reason(const LinkReasons& reasons) {
   std::map<std::string, std::vector<const SurveyLink*>> groups;
   for (const auto& [link, reason] : reasons) {

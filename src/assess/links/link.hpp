@@ -36,8 +36,9 @@ inline constexpr double kLooseSiblingShare = 0.80;
 // Why a link is measured.
 enum class LinkRole : std::uint8_t {
   Survey,     // on every machine that has it
-  FollowUp,   // to tell suspects apart, like the next two
+  FollowUp,   // to tell suspects apart, like the next three
   OtherNode,  // a host link, with the memory of a far NUMA node
+  OtherGpu,   // a NIC, with the memory of a GPU that is not its own
   CrossRail,  // between NICs of different rails
   Distant,    // between hosts that are no neighbours, to cross the uplinks of their switches
 };
@@ -66,6 +67,7 @@ struct SurveyLink {
   std::string flaw;                // what it lacks that it should have; empty if nothing
   std::vector<PartCrossed> parts;  // all that its routes cross, sorted; empty if it is unusable
   bool absent = false;             // its flaw is that its NIC is not there
+  bool loopback = false;  // its host is checked by itself, so its NIC sends to itself and is judged by that
   LinkRole role = LinkRole::Survey;
   std::optional<int> rail;  // of a link between NICs
   int round = 0;            // of a distant link, from 0 for the greatest distance
@@ -74,6 +76,7 @@ struct SurveyLink {
   // Follow-ups show only in the evidence against a suspect.
   [[nodiscard]] bool is_shown() const { return role == LinkRole::Survey || role == LinkRole::Distant; }
   [[nodiscard]] int rank() const { return routes.front().executor.rank; }
+  [[nodiscard]] bool stays_in_nic() const;  // one NIC of one rank is both of its ends
 };
 
 inline bool is_gpu_memory_link(LinkClass type) { return type <= LinkClass::MemoryAdd; }

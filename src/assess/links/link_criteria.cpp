@@ -98,7 +98,9 @@ void hold_against_limits(LinkHealth& health, const HealthLimits& limits) {
   }
   const std::optional<LinkCriterion> own = criterion_by_limits(limits, type, *health.link);
   // A follow-up without a GPU's memory is another kind of transfer than the limit is for.
-  if (!own || (health.link->role != LinkRole::Survey && !is_nic_link(type))) return;
+  // So is one that stays within a NIC.
+  const bool is_between_nics = is_nic_link(type) && !health.link->stays_in_nic();
+  if (!own || (health.link->role != LinkRole::Survey && !is_between_nics)) return;
   if (!limits.shipped || !is_gpu_memory_link(type)) {
     if (!limits.floors_only) raise_criterion(health, own->gbps, own->basis);
   } else if (gbps < own->gbps) {
@@ -120,7 +122,7 @@ double sibling_share_of(const LinkHealth& health, const std::optional<HealthLimi
 void set_criteria(std::span<LinkHealth> links, const std::optional<HealthLimits>& limits) {
   std::map<std::pair<LinkClass, std::string_view>, std::vector<double>> by_kind;
   // Follow-ups are mostly of faulty parts, so they count as siblings only in a kind of their own.
-  for (const LinkRole role : {LinkRole::Survey, LinkRole::FollowUp}) {
+  for (const LinkRole role : {LinkRole::Survey, LinkRole::FollowUp, LinkRole::OtherGpu}) {
     decltype(by_kind) of_role;
     for (const LinkHealth& health : links) {
       if (health.link->role == role && !health.figures.empty() && !health.link->kind.empty() &&

@@ -51,6 +51,8 @@ struct LinkHealth {
   [[nodiscard]] bool passes() const {
     return state == State::Passed || state == State::Recovered || state == State::Unjudged;
   }
+  // Its note tells why the flows between distant hosts cannot be judged, although they are slow.
+  [[nodiscard]] bool doubts_fabric() const { return link->role == LinkRole::Distant && !note.empty(); }
   [[nodiscard]] bool fails() const {
     return state == State::Missed || state == State::Broken || !link->flaw.empty();
   }

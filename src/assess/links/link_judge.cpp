@@ -100,7 +100,7 @@ JudgedLinks judge_links(std::span<const SurveyEntry> survey, std::span<const Jud
   for (LinkHealth& health : links) health.state = state_by_figures(health);
   blame_failed_tests(links, survey, tests);
   FaultMap faults = locate_faults(links, parts);
-  std::vector<UplinkGroup> groups = judge_distant_links(links, faults, parts);
+  std::vector<UplinkGroup> groups = judge_distant_links(links, faults, limits, parts);
   return {std::move(links), std::move(faults), std::move(groups), lost_ranks(tests)};
 }
 

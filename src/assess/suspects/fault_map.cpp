@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
+#include <string>
 #include <utility>
 
 #include "assess/suspects/link_evidence.hpp"
@@ -23,6 +25,8 @@ class FaultLocator {
         by_stage_.at(uses_[i].stage).push_back(i);
       }
       rails_are_joined_ = rails_are_joined_ || (link.role == LinkRole::CrossRail && links[i].passes());
+      if (link.role == LinkRole::OtherGpu && links[i].passes())
+        possible_detours_.emplace(link.type, link.kind);
     }
   }
 
@@ -43,11 +47,13 @@ class FaultLocator {
   }
 
  private:
-  // A far NUMA node is slower by design, and so may be another rail, which may not be reachable at all.
+  // A far NUMA node is slower by design. So may be another rail or another GPU, and a NIC may not reach those
+  // at all.
   [[nodiscard]] bool is_evidence(const LinkHealth& health) const {
     const LinkRole role = health.link->role;
     return health.fails() && role != LinkRole::OtherNode &&
-           (role != LinkRole::CrossRail || rails_are_joined_);
+           (role != LinkRole::CrossRail || rails_are_joined_) &&
+           (role != LinkRole::OtherGpu || possible_detours_.contains({health.link->type, health.link->kind}));
   }
 
   [[nodiscard]] std::optional<size_t> earlier_symptom_on(size_t link) const {
@@ -131,6 +137,8 @@ class FaultLocator {
         if (candidates == 2 && (!uses_[symptom.link].both_ways ||
                                 (symptom.defect != Defect::Flawed && has_known_cause(symptom))))
           continue;
+        if (links_[symptom.link].link->role == LinkRole::FollowUp && earlier_symptom_on(symptom.link))
+          continue;
         for (const PartUse& use : symptom.candidates) prove_use(use, symptom);
       }
     }
@@ -149,7 +157,8 @@ class FaultLocator {
       health.shares_failure = false;
       return;
     }
-    if (uses_[symptom.link].both_ways && explain(symptom.link)) return;
+    if ((uses_[symptom.link].both_ways || health.link->role == LinkRole::FollowUp) && explain(symptom.link))
+      return;
     size_t number = map_.symptoms.size();
     if (health.shares_failure)
       number = shared_.try_emplace({health.failed_test, health.link->rank()}, number).first->second;
@@ -171,6 +180,8 @@ class FaultLocator {
   std::vector<LinkUses> uses_;  // beside links_
   std::array<std::vector<size_t>, kLinkStages> by_stage_;
   bool rails_are_joined_ = false;
+  std::set<std::pair<LinkClass, std::string>>
+      possible_detours_;                             // kinds of link with another GPU that have passed
   std::map<std::pair<size_t, int>, size_t> shared_;  // symptoms, by test and rank
   std::multimap<PartUse, size_t> failing_paths_;     // symptoms between two sound parts, by the first
   FaultMap map_;

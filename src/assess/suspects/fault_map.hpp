@@ -23,6 +23,8 @@ struct UseRecord {
   double gbps = 0;        // it can do at least this
   double share = 0;       // and at least this part of what is usual
 
+  double loopback_gbps = 0;  // of a NIC: what it gave when it sent to itself with host memory
+
   std::optional<size_t> symptom;  // set if it is accused
   Defect defect = Defect::Slow;
   bool proven = false;  // nothing else could explain that symptom
@@ -37,11 +39,20 @@ struct Symptom {
   bool only_this_path = false;  // every candidate is sound on other links
 };
 
+// Data that went from one PCIe device to another, and so need not have crossed the uplink of their switch.
+struct PeerTraffic {
+  PartUse one;
+  PartUse other;
+  double gbps = 0;          // 0 if it broke
+  bool skips_port = false;  // of a NIC whose other links cross it
+};
+
 // It is empty if no link fails.
 struct FaultMap {
   std::map<PartUse, UseRecord> uses;
   std::vector<Symptom> symptoms;
-  std::map<size_t, size_t> symptom_of_link;  // for each link that fails or is explained
+  std::multimap<int, PeerTraffic> peer_traffic;  // by rank; only that of accused devices
+  std::map<size_t, size_t> symptom_of_link;      // for each link that fails or is explained
 
   [[nodiscard]] UseRecord record_of(const PartUse& use) const {
     const auto found = uses.find(use);

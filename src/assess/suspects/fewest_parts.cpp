@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "assess/suspects/larger_parts.hpp"
+#include "assess/suspects/switch_faults.hpp"
 #include "topology/pcie.hpp"
 
 namespace xferbench {
@@ -22,8 +23,10 @@ using Explanation = std::multimap<size_t, PartMember>;
 int size_of_part(const Part& part) {
   switch (part.kind) {
     case PartKind::FabricPort:
+    case PartKind::PeerReads:
       return 1;
     case PartKind::Gpu:
+    case PartKind::PcieSwitch:
       return 2;
     case PartKind::HostFabric:
       return 3;
@@ -39,7 +42,11 @@ int size_of_part(const Part& part) {
 class Cover {
  public:
   Cover(const FaultMap& faults, const PartFinder& parts, std::vector<bool> settled)
-      : faults_(faults), explained_(std::move(settled)), explainers_(faults.symptoms.size()) {
+      : faults_(faults),
+        cluster_(parts.cluster()),
+        explained_(std::move(settled)),
+        explainers_(faults.symptoms.size()),
+        possible_switches_(faults.symptoms.size()) {
     std::map<PartUse, std::vector<size_t>> symptoms_of;
     for (size_t i = 0; i < faults.symptoms.size(); ++i) {
       for (const PartUse& use : faults.symptoms[i].candidates) {
@@ -52,19 +59,34 @@ class Cover {
         for (const size_t symptom : symptoms_of[member.use]) add(whole, symptom, member);
       }
     }
+    for (const auto& [part, support, members] : switch_faults(faults, parts)) {
+      if (support == SwitchFault::Support::Shown) shown_switches_.insert(part);
+      for (const PartMember& member : members) {
+        for (const size_t symptom : symptoms_of[member.use]) {
+          // The traffic between its devices does not cross its uplink.
+          if (faults.symptoms[symptom].candidates.front().part.kind == PartKind::GpuDirect) continue;
+          if (support == SwitchFault::Support::Possible) {
+            possible_switches_[symptom].insert(part);
+          } else {
+            add(part, symptom, member);
+          }
+        }
+      }
+    }
   }
 
   // Takes the part that explains the most, again and again. A part's count can only fall, so it is
-  // worked out anew only when that part is at the top.
+  // worked out anew only when that part is at the top. Switches whose devices are shown to be sound go first.
   std::vector<Culprit> choose() && {
-    using Place = std::tuple<std::ptrdiff_t, int, Part>;
+    using Place = std::tuple<bool, std::ptrdiff_t, int, Part>;
     const auto place_of = [&](const Part& part) {
-      return Place{-std::ssize(open_symptoms(part)), size_of_part(part), part};
+      const std::ptrdiff_t count = std::ssize(open_symptoms(part));
+      return Place{count == 0 || !shown_switches_.contains(part), -count, size_of_part(part), part};
     };
     std::priority_queue<Place, std::vector<Place>, std::greater<>> queue;
     for (const auto& [part, explanation] : explanations_) queue.push(place_of(part));
     std::vector<Culprit> culprits;
-    while (!queue.empty() && std::get<0>(queue.top()) < 0) {
+    while (!queue.empty() && std::get<1>(queue.top()) < 0) {
       const Place top = queue.top();
       queue.pop();
       const Place now = place_of(std::get<Part>(top));
@@ -110,27 +132,51 @@ class Cover {
       if (member.use.part != part) members.insert(member.use.part);
     }
     culprit.members.assign(members.begin(), members.end());
-
-    std::set<Part> alternatives;
-    for (const Part& other : explainers_[culprit.symptoms.front()]) {
-      const auto is_explained = [&](size_t symptom) { return explanations_.at(other).contains(symptom); };
-      if (other.kind == PartKind::Host && part.kind != PartKind::Host) continue;  // it holds the part anyway
-      if (other != part && std::ranges::all_of(culprit.symptoms, is_explained)) alternatives.insert(other);
-    }
-    // The ports of all GPUs, or of all but one, would do the same as the fabric between them.
-    for (const Part& member : part.kind == PartKind::HostFabric ? members : std::set<Part>()) {
-      alternatives.insert({PartKind::FabricPort, member.rank, member.index});
-      if (member.kind == PartKind::DirectLink)
-        alternatives.insert({PartKind::FabricPort, member.rank, member.other});
-    }
+    const std::set<Part> alternatives = alternatives_to(culprit);
     culprit.alternatives.assign(alternatives.begin(), alternatives.end());
     return culprit;
   }
 
+  [[nodiscard]] std::set<Part> alternatives_to(const Culprit& culprit) const {
+    const Part& part = culprit.part;
+    const bool is_shown = shown_switches_.contains(part);
+    std::set<Part> alternatives;
+    for (const Part& other : explainers_[culprit.symptoms.front()]) {
+      const auto is_explained = [&](size_t symptom) { return explanations_.at(other).contains(symptom); };
+      if (other.kind == PartKind::Host && part.kind != PartKind::Host) continue;  // it holds the part anyway
+      if (is_shown && !shown_switches_.contains(other)) continue;
+      if (other != part && std::ranges::all_of(culprit.symptoms, is_explained)) alternatives.insert(other);
+    }
+    // The ports of all GPUs, or of all but one, would do the same as the fabric between them.
+    for (const Part& member : part.kind == PartKind::HostFabric ? culprit.members : std::vector<Part>()) {
+      alternatives.insert({PartKind::FabricPort, member.rank, member.index});
+      if (member.kind == PartKind::DirectLink)
+        alternatives.insert({PartKind::FabricPort, member.rank, member.other});
+    }
+    if (part.kind == PartKind::PcieSwitch && !is_shown)
+      alternatives.insert(culprit.members.begin(), culprit.members.end());
+
+    // Only a GPU's host link is tested with a second NUMA node.
+    if (is_shown && std::ranges::count(culprit.members, PartKind::HostLink, &Part::kind) == 0) {
+      const Nic& nic = cluster_.at(part.rank).nics.at(culprit.members.front().index);
+      alternatives.insert({PartKind::NumaNode, part.rank, nic.place.node});
+    }
+    for (const Part& pcie_switch : possible_switches_[culprit.symptoms.front()]) {
+      const auto is_possible = [&](size_t symptom) {
+        return possible_switches_[symptom].contains(pcie_switch);
+      };
+      if (std::ranges::all_of(culprit.symptoms, is_possible)) alternatives.insert(pcie_switch);
+    }
+    return alternatives;
+  }
+
   const FaultMap& faults_;
-  std::vector<bool> explained_;             // by symptom
-  std::vector<std::set<Part>> explainers_;  // by symptom
+  const Cluster& cluster_;
+  std::vector<bool> explained_;                    // by symptom
+  std::vector<std::set<Part>> explainers_;         // by symptom
+  std::vector<std::set<Part>> possible_switches_;  // by symptom
   std::map<Part, Explanation> explanations_;
+  std::set<Part> shown_switches_;
 };
 
 int first_partition_of(const Machine& machine, int gpu) {

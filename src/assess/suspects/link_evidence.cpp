@@ -9,6 +9,8 @@ namespace {
 constexpr double kExplainedShare = 0.7;
 // The same for a NIC's own GPUDirect link, which differs from the NIC's test only in the memory.
 constexpr double kExplainedShareOfOwnNic = 0.88;
+// RDMA with GPU memory that is this much faster than an accused part has gone round that part's fault.
+constexpr double kFasterThanFault = 1.3;
 constexpr double kKeepsUpShare = 0.965;  // of its siblings
 constexpr double kSameFigure = 1.08;     // one slow part gives figures within this factor
 constexpr double kFasterFromOtherNode = 1.15;
@@ -22,6 +24,9 @@ double share_of_usual(const LinkHealth& health) {
   return usual > 0 ? std::min(1.0, health.best_gbps() / usual) : 1;
 }
 
+// It stays within a NIC whose links in the survey lead to another.
+bool skips_port(const SurveyLink& link) { return link.stays_in_nic() && !link.loopback; }
+
 Defect defect_of(const LinkHealth& health) {
   if (health.state == LinkHealth::State::Broken) return health.corrupts ? Defect::Corrupt : Defect::Dead;
   return health.link->flaw.empty() ? Defect::Slow : Defect::Flawed;
@@ -34,6 +39,13 @@ void LinkEvidence::record(size_t link) {
   const bool sound = health.passes() && health.link->flaw.empty();
   for (const PartUse& use : uses_[link].tested) {
     UseRecord& record = map_.uses[use];
+    if (health.link->type == LinkClass::Nic && health.link->stays_in_nic())
+      record.loopback_gbps = health.best_gbps();
+    // A port may be slower than the fault that failed its NIC's loopback, and then cannot clear that NIC.
+    if (sound && health.link->role == LinkRole::CrossRail && slow_loopbacks_.contains(use.part) &&
+        health.best_gbps() < record.loopback_gbps * kSameFigure)
+      continue;
+    if (health.link->loopback && health.state == LinkHealth::State::Missed) slow_loopbacks_.insert(use.part);
     if (health.figures.empty() || health.state == LinkHealth::State::Broken || uses_[link].both_ways)
       continue;
     record.measured = true;
@@ -45,6 +57,7 @@ void LinkEvidence::record(size_t link) {
     record.gbps = std::max(record.gbps, health.best_gbps());
     record.share = std::max(record.share, share_of_usual(health));
   }
+  record_peer_traffic(link);
   if (const auto node = node_behind(link); node && health.state == LinkHealth::State::Broken)
     ++broken_on_node_[node->part];
   for (const PartUse& use : uses_[link].crossed) {
@@ -53,6 +66,25 @@ void LinkEvidence::record(size_t link) {
     for (const LinkFigure& figure : health.figures)
       memory_load_[{figure.where.test, use.part}] +=
           figure.gbps / static_cast<double>(health.link->routes.size()) / memory.gbps;
+  }
+}
+
+// A GPU's host link pairs with its NIC in the same direction, or with another GPU's in the opposite one.
+void LinkEvidence::record_peer_traffic(size_t link) {
+  const LinkHealth& health = links_[link];
+  const bool by_nic = is_nic_link(health.link->type);
+  if (!by_nic && !is_peer_link(health.link->type)) return;
+  if (health.figures.empty() && (health.state != LinkHealth::State::Broken || health.shares_failure)) return;
+  const double gbps = health.state == LinkHealth::State::Broken ? 0 : health.best_gbps();
+  for (const PartUse& gpu : uses_[link].crossed) {
+    if (gpu.part.kind != PartKind::HostLink || gpu.by_peer) continue;
+    for (const PartUse& other : uses_[link].crossed) {
+      const bool is_partner =
+          by_nic ? other.part.kind == PartKind::Nic && other.direction == gpu.direction
+                 : other.part.kind == PartKind::HostLink && !other.by_peer && other.part > gpu.part;
+      if (is_partner && (map_.record_of(gpu).symptom || map_.record_of(other).symptom))
+        map_.peer_traffic.emplace(gpu.part.rank, PeerTraffic{gpu, other, gbps, skips_port(*health.link)});
+    }
   }
 }
 
@@ -66,6 +98,11 @@ bool LinkEvidence::is_held_back_by(size_t link, const PartUse& use) const {
   const Part& tested = uses_[link].tested.front().part;
   const bool own_nic =
       use.part == Part{PartKind::Nic, tested.rank, tested.index} && tested.kind == PartKind::GpuDirect;
+  if (use.part.kind == PartKind::Nic && skips_port(*health.link))
+    return health.best_gbps() >= kExplainedShare * record.loopback_gbps;
+  if (tested.kind == PartKind::GpuDirect && record.gbps > 0 &&
+      health.best_gbps() > kFasterThanFault * record.gbps)
+    return false;
   const double least = own_nic ? kExplainedShareOfOwnNic : kExplainedShare;
   const bool same_medium =
       use.by_peer || (use.part.kind != PartKind::HostLink && use.part.kind != PartKind::NumaNode);
@@ -116,7 +153,19 @@ std::vector<PartUse> LinkEvidence::candidates_for_slowness(size_t link) const {
   return candidates;
 }
 
-Symptom LinkEvidence::symptom_of(size_t link) const {
+// A link with GPU memory singles out GPUDirect only if its NICs and its host link have done better elsewhere.
+void LinkEvidence::add_untested_parts(Symptom& symptom) const {
+  for (const PartUse& use : uses_[symptom.link].crossed) {
+    const UseRecord record = map_.record_of(use);
+    const bool was_faster = record.passed || std::max(record.gbps, record.loopback_gbps) >
+                                                 links_[symptom.link].best_gbps() * kSameFigure;
+    const bool has_done_better = symptom.defect == Defect::Slow ? was_faster : record.measured;
+    if ((use.part.kind == PartKind::Nic || use.part.kind == PartKind::HostLink) && !has_done_better)
+      symptom.candidates.push_back(use);
+  }
+}
+
+Symptom LinkEvidence::symptom_of(size_t link) {
   Symptom symptom{uses_[link].tested, link, defect_of(links_[link])};
   if (symptom.defect == Defect::Slow) {
     symptom.candidates = candidates_for_slowness(link);
@@ -126,13 +175,28 @@ Symptom LinkEvidence::symptom_of(size_t link) const {
       return symptom.defect == Defect::Flawed ? record.passed : record.measured;
     });
   }
+  // A NIC that fails by itself is at fault only in a direction that fails with its partner too.
+  if (uses_[link].both_ways && links_[link].link->role == LinkRole::FollowUp) {
+    symptom.candidates = uses_[link].tested;
+    std::erase_if(symptom.candidates, [&](const PartUse& use) { return !in_doubt_.contains(use); });
+  } else if (links_[link].link->type == LinkClass::Nic) {
+    in_doubt_.insert(symptom.candidates.begin(), symptom.candidates.end());
+  }
+  // A read that stands in for a write is held against the link. The survey judges the reads themselves.
+  if (links_[link].link->role == LinkRole::FollowUp && symptom.candidates.size() == 1 &&
+      symptom.candidates.front().part.kind == PartKind::PeerReads)
+    symptom.candidates.clear();
   // The link works with another node. One failure might be chance, but not several on the same node.
   if (const auto node = node_behind(link);
       node && symptom.candidates.empty() && with_other_node(uses_[link].tested.front()) > 0 &&
       broken_on_node_.contains(node->part) && broken_on_node_.at(node->part) > 1)
     symptom.candidates = {*node};
   symptom.only_this_path = symptom.candidates.empty();
-  if (symptom.only_this_path) symptom.candidates = uses_[link].tested;
+  if (symptom.only_this_path) {
+    symptom.candidates = uses_[link].tested;
+  } else if (symptom.candidates.front().part.kind == PartKind::GpuDirect) {
+    add_untested_parts(symptom);
+  }
   return symptom;
 }
 

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <utility>
 #include <vector>
@@ -23,9 +24,11 @@ class LinkEvidence {
   // Whether the link got about all that this crossed part can give.
   [[nodiscard]] bool is_held_back_by(size_t link, const PartUse& use) const;
   // For a link that fails, once all links of its stage are recorded.
-  [[nodiscard]] Symptom symptom_of(size_t link) const;
+  [[nodiscard]] Symptom symptom_of(size_t link);
 
  private:
+  void add_untested_parts(Symptom& symptom) const;
+  void record_peer_traffic(size_t link);
   [[nodiscard]] PartUse slowest_of(const std::vector<PartUse>& uses) const;
   [[nodiscard]] double with_other_node(const PartUse& use) const;
   [[nodiscard]] std::optional<PartUse> node_behind(size_t link) const;
@@ -36,6 +39,8 @@ class LinkEvidence {
   FaultMap& map_;
   // By test: the share of a slow memory's rate that it used.
   std::map<std::pair<size_t, Part>, double> memory_load_;
+  std::set<Part> slow_loopbacks_;
+  std::set<PartUse> in_doubt_;          // of NICs, after a link between two of them has failed
   std::map<Part, int> broken_on_node_;  // host links
   std::map<PartUse, double> gbps_with_other_node_;
 };

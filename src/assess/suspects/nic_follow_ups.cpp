@@ -4,18 +4,19 @@
 #include <array>
 #include <iterator>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <tuple>
 #include <utility>
 
+#include "assess/suspects/distant_links.hpp"
 #include "assess/suspects/surveyed_nics.hpp"
 
 namespace xferbench {
 namespace {
 
 constexpr size_t kMostTestsOfOnePartner = 4;  // in one batch, since they run one after another
-constexpr size_t kLeastHostsForDistantLinks = 8;
 
 using PortList = std::vector<const SurveyedNic*>;
 
@@ -28,17 +29,21 @@ class PartnerFinder {
       on_host_[{parts.first_rank_on_host(use.part.rank), use.direction}].push_back(&port);
       if (is_cleared(port)) free_[{port.rail(), use.direction}].emplace(use, &port);
     }
-    bool crossed_rails = false;
+
     for (const LinkHealth& health : judged.links) {
       const SurveyLink& link = *health.link;
       if (!is_nic_link(link.type) || link.routes.front().destinations.empty()) continue;
       tried_.emplace(link.type, parts.nic_use_of(link, Direction::Out),
                      parts.nic_use_of(link, Direction::In));
+      if (link.type != LinkClass::Nic && link.role != LinkRole::Survey)
+        ++gpu_follow_ups_[{
+            link.type,
+            parts.nic_use_of(link, link.type == LinkClass::NicFromGpu ? Direction::Out : Direction::In)}];
       if (link.role != LinkRole::CrossRail || !link.unusable.empty()) continue;
-      crossed_rails = true;
+      crossed_.insert({parts.nic_use_of(link, Direction::Out), parts.nic_use_of(link, Direction::In)});
       rails_are_joined_ = rails_are_joined_ || health.passes();
     }
-    across_rails_ = across_rails && (rails_are_joined_ || !crossed_rails);
+    across_rails_ = across_rails && (rails_are_joined_ || crossed_.empty());
   }
 
   std::vector<SurveyLink> find() && {
@@ -49,14 +54,18 @@ class PartnerFinder {
       if (record.passed || record.isolations >= enough || (record.proven && record.defect == Defect::Flawed))
         continue;
       if (port.with_host_memory->state == LinkHealth::State::Unjudged || has_faulty_memory(port)) continue;
+      // A NIC that fails its loopback is singled out already. One partner may show in which direction it is
+      // slow.
+      if (port.with_host_memory->link->loopback && (!record.measured || crossed_.contains(use))) continue;
       const SurveyedNic* partner = other_neighbour(port, 1);
       if (partner == nullptr) partner = sound_partner(port, LinkClass::Nic);
       if (partner == nullptr) partner = other_neighbour(port, 2);
       add(port, *port.with_host_memory->link, partner);
+      if (partner == nullptr && record.symptom && !record.proven) add_loopback(port);
     }
     add_gpu_links();
     if (!rails_are_joined_ && std::ranges::count(links_, LinkRole::CrossRail, &SurveyLink::role) > 0)
-      add_control();
+      try_rails_first();
     return std::move(links_);
   }
 
@@ -145,31 +154,54 @@ class PartnerFinder {
     const LinkRole role = partner->rail() == port.rail() ? LinkRole::FollowUp : LinkRole::CrossRail;
     SurveyLink& link =
         links_.emplace_back(joined_link(sends ? own : far, sends ? far : own, own, role, parts_.cluster()));
-    if (far.kind != port.with_host_memory->link->kind) link.kind.clear();
+    if (far.kind != port.with_host_memory->link->kind || own.loopback) link.kind.clear();
   }
 
-  // A faulty NIC at the far end hides what the way between a GPU and its own NIC can do.
+  // If it fails too, the fault is inside this NIC. If it passes, the port and the cable are still in doubt.
+  void add_loopback(const SurveyedNic& port) {
+    const PartUse out{port.use.part, Direction::Out};
+    const PartUse in{port.use.part, Direction::In};
+    if (!ports_.contains(out) || !ports_.contains(in) || !tried_.emplace(LinkClass::Nic, out, in).second)
+      return;
+    const SurveyLink& sending = *ports_.at(out).with_host_memory->link;
+    if (std::optional<SurveyLink> link =
+            link_within_nic(sending, *ports_.at(in).with_host_memory->link, sending, parts_.cluster()))
+      links_.push_back(*std::move(link));
+  }
+
+  // A fault at the far end hides what the way between a GPU and its own NIC can do.
   void add_gpu_links() {
+    constexpr double kHeldBackByOwnNic = 0.88;
     for (const auto& [use, port] : ports_) {
-      if (!is_cleared(port)) continue;
+      const UseRecord nic = faults_.record_of(use);
       for (const LinkHealth* health : port.with_gpu_memory) {
+        // Without a figure for host memory, nothing shows that the network between the two NICs is sound.
+        if (health->fails() && !nic.passed && !nic.proven && gpu_follow_ups_[{health->link->type, use}] == 0)
+          add(port, *health->link, sound_partner(port, health->link->type));
         if (health->state != LinkHealth::State::Explained) continue;
         const LinkUses uses = parts_.uses_of(*health->link);
-        const auto is_accused_here = [&, rank = use.part.rank](const PartUse& crossed) {
-          return crossed.part.rank == rank && faults_.record_of(crossed).symptom;
+        const auto is_accused_gpu = [&](const PartUse& crossed) {
+          const PartKind kind = crossed.part.kind;
+          return (kind == PartKind::GpuMemory || kind == PartKind::HostLink) &&
+                 faults_.record_of(crossed).symptom;
         };
         const UseRecord record = faults_.record_of(uses.tested.front());
-        if (!record.passed && !record.symptom && std::ranges::none_of(uses.crossed, is_accused_here))
+        const bool is_hidden_by_nic = nic.symptom && record.gbps >= kHeldBackByOwnNic * nic.gbps;
+        if (!record.passed && !record.symptom && !is_hidden_by_nic &&
+            std::ranges::none_of(uses.crossed, is_accused_gpu))
           add(port, *health->link, sound_partner(port, health->link->type));
       }
     }
   }
 
-  // A link that fails between rails accuses a NIC only if such a link can pass at all.
-  void add_control() {
+  // A link that fails between rails accuses a NIC only if such a link can pass at all, and it fails only
+  // after half a minute of retries. So a link between two sound NICs goes first, by itself.
+  void try_rails_first() {
     for (const auto& [use, port] : ports_) {
       const SurveyedNic* partner = is_cleared(port) ? partner_on_another_rail(port, LinkClass::Nic) : nullptr;
-      if (partner != nullptr && is_cleared(*partner)) return add(port, *port.with_host_memory->link, partner);
+      if (partner == nullptr || !is_cleared(*partner)) continue;
+      std::erase_if(links_, [](const SurveyLink& link) { return link.role == LinkRole::CrossRail; });
+      return add(port, *port.with_host_memory->link, partner);
     }
   }
 
@@ -181,19 +213,12 @@ class PartnerFinder {
   std::map<std::pair<int, Direction>, std::map<PartUse, const SurveyedNic*>> free_;  // sound ones, by rail
   std::map<const SurveyedNic*, size_t> tests_of_;
   std::set<Trial> tried_;
+  std::set<PartUse> crossed_;                                    // those that had a partner on another rail
+  std::map<std::pair<LinkClass, PartUse>, int> gpu_follow_ups_;  // so far, by the NIC at the GPU's end
   bool rails_are_joined_ = false;
   bool across_rails_ = false;
   std::vector<SurveyLink> links_;
 };
-
-// A GPU's memory where that has passed, since a host's cannot feed all of its NICs both ways.
-const SurveyLink* sound_end(const SurveyedNic& port, const FaultMap& faults) {
-  // Software RDMA and bonds vary too much by themselves.
-  const bool varies = port.with_host_memory->link->sibling_share <= kLooseSiblingShare;
-  if (varies || (!faults.uses.empty() && !faults.record_of(port.use).passed)) return nullptr;
-  const auto gpu = std::ranges::find_if(port.with_gpu_memory, &LinkHealth::passes);
-  return gpu != port.with_gpu_memory.end() ? (*gpu)->link : port.with_host_memory->link;
-}
 
 }  // namespace
 
@@ -201,46 +226,6 @@ std::vector<SurveyLink> links_to_other_nics(const JudgedLinks& judged, const Par
                                             bool across_rails) {
   return judged.faults.uses.empty() ? std::vector<SurveyLink>()
                                     : PartnerFinder(judged, parts, across_rails).find();
-}
-
-std::vector<std::vector<SurveyLink>> distant_links(const JudgedLinks& judged, const PartFinder& parts) {
-  if (parts.cluster().size() < kLeastHostsForDistantLinks) return {};
-  const std::map<PartUse, SurveyedNic> ports = surveyed_nics(judged.links, judged.lost_ranks, parts);
-  struct Ends {
-    const SurveyLink* sending;
-    const SurveyLink* receiving;
-    std::string kind;
-  };
-  std::map<int, std::vector<Ends>> by_rail;
-  for (const auto& [use, port] : ports) {
-    const auto inward = ports.find({use.part, Direction::In});
-    if (use.direction != Direction::Out || inward == ports.end()) continue;
-    // A NIC that has to do with host memory keeps its siblings.
-    const LinkHealth* usual =
-        port.with_gpu_memory.empty() ? port.with_host_memory : port.with_gpu_memory.front();
-    const Ends ends{sound_end(port, judged.faults), sound_end(inward->second, judged.faults),
-                    usual->link->kind};
-    if (ends.sending != nullptr && ends.receiving != nullptr) by_rail[port.rail()].push_back(ends);
-  }
-  std::vector<std::vector<SurveyLink>> rounds;
-  for (const auto& [rail, ends] : by_rail) {
-    for (size_t round = 0; ends.size() >= kLeastHostsForDistantLinks && ends.size() >> round >= 4; ++round) {
-      const size_t distance = ends.size() >> (round + 1);
-      rounds.resize(std::max(rounds.size(), round + 1));
-      for (size_t i = 0; i < ends.size(); ++i) {
-        const SurveyLink& sending = *ends[i].sending;
-        const Ends& far = ends[(i + distance) % ends.size()];
-        SurveyLink& link = rounds[round].emplace_back(
-            joined_link(sending, *far.receiving, sending, LinkRole::Distant, parts.cluster()));
-        link.type = LinkClass::Nic;
-        link.kind = ends[i].kind + far.kind;
-        link.occupies.clear();
-        link.round = static_cast<int>(round);
-        link.distance = static_cast<int>(distance);
-      }
-    }
-  }
-  return rounds;
 }
 
 }  // namespace xferbench

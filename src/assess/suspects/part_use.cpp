@@ -50,6 +50,9 @@ void sort_out_pair(LinkUses& uses, const SurveyLink& link) {
     uses.tested = over_pcie;
     take_as_tested(
         uses, [](PartKind kind) { return kind == PartKind::FabricPort || kind == PartKind::DirectLink; });
+    // Without the receiver's memory, only a read can test the link.
+    if (link.type == LinkClass::PeerRead)
+      uses.tested.push_back({{PartKind::PeerReads, link.rank(), to}, Direction::In});
   }
 }
 
@@ -175,7 +178,10 @@ LinkUses PartFinder::uses_of(const SurveyLink& link) const {
   } else {
     uses.stage = 3;
     uses.tested = {nic_use_of(link, link.type == LinkClass::NicFromGpu ? Direction::Out : Direction::In)};
-    uses.tested[0].part.kind = PartKind::GpuDirect;
+    const Route& route = link.routes.front();
+    if (link.type == LinkClass::NicFromGpu && is_gpu_memory(route.destinations.at(0).kind))
+      uses.tested.push_back(nic_use_of(link, Direction::In));
+    for (PartUse& use : uses.tested) use.part.kind = PartKind::GpuDirect;
   }
   if (!link.flaw.empty()) {
     uses.tested = flawed_uses(link);
@@ -185,6 +191,9 @@ LinkUses PartFinder::uses_of(const SurveyLink& link) const {
     for (PartUse& use : *list) use.part = first_name_of(use.part);
   }
   uses.both_ways = uses.tested.size() == 2 && uses.tested[0].part == uses.tested[1].part;
+  // A NIC that sends to itself leaves out its port, so that clears it only where the port is not tested at
+  // all.
+  if (link.flaw.empty() && (link.loopback || uses.stage == 3)) uses.both_ways = false;
   return uses;
 }
 

@@ -12,7 +12,9 @@ std::map<PartUse, SurveyedNic> surveyed_nics(std::span<const LinkHealth> links,
     const SurveyLink& link = *health.link;
     if (!is_nic_link(link.type) || link.role != LinkRole::Survey || !link.unusable.empty()) continue;
     // Two ranks of one host may share a NIC, which then turns the data round before its port.
-    if (parts.nic_use_of(link, Direction::Out).part == parts.nic_use_of(link, Direction::In).part) continue;
+    if (!link.loopback &&
+        parts.nic_use_of(link, Direction::Out).part == parts.nic_use_of(link, Direction::In).part)
+      continue;
     const std::vector<int> ranks = ranks_of(link);
     for (const Direction direction : {Direction::Out, Direction::In}) {
       const bool sends = direction == Direction::Out;
@@ -44,6 +46,17 @@ SurveyLink joined_link(const SurveyLink& sending, const SurveyLink& receiving, c
           .sibling_share = model.sibling_share,
           .role = role,
           .rail = model.rail};
+}
+
+std::optional<SurveyLink> link_within_nic(const SurveyLink& sending, const SurveyLink& receiving,
+                                          const SurveyLink& model, const Cluster& cluster) {
+  SurveyLink link = joined_link(sending, receiving, model, LinkRole::FollowUp, cluster);
+  if (!link.stays_in_nic() ||
+      cluster.at(link.rank()).nics.at(link.routes.front().executor.index).place.path.empty())
+    return std::nullopt;
+  link.kind += " within one NIC";
+  link.sibling_share = std::min(link.sibling_share, kLooseSiblingShare);
+  return link;
 }
 
 }  // namespace xferbench

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -27,5 +28,10 @@ std::map<PartUse, SurveyedNic> surveyed_nics(std::span<const LinkHealth> links,
 // From where `sending` starts to where `receiving` ends, alone on both hosts. All else is as in `model`.
 SurveyLink joined_link(const SurveyLink& sending, const SurveyLink& receiving, const SurveyLink& model,
                        LinkRole role, const Cluster& cluster);
+
+// The same for two links that start and end at one NIC, which then turns the data round before its port.
+// Empty for software RDMA, and if different ranks have the two ends.
+std::optional<SurveyLink> link_within_nic(const SurveyLink& sending, const SurveyLink& receiving,
+                                          const SurveyLink& model, const Cluster& cluster);
 
 }  // namespace xferbench

@@ -12,6 +12,7 @@
 
 #include "assess/suspects/fewest_parts.hpp"
 #include "assess/suspects/suspect_words.hpp"
+#include "assess/suspects/switch_faults.hpp"
 
 namespace xferbench {
 namespace {
@@ -72,12 +73,15 @@ class SuspectLister {
 
   void add_group(const UplinkGroup& group) {
     const std::string evidence = fmt::format(
-        "the NICs of these {} hosts are sound, but their paths to the others on rail {} are not; {}",
-        group.ranks.size(), fmt::join(group.rails, ", "),
-        evidence_of(judged_.links[group.links.back()], group.links.size()));
+        "the NICs of these {} hosts are sound, but {} on rail {} are not; {}", group.ranks.size(),
+        group.holds_all_hosts ? "most paths between distant ones" : "their paths to the others",
+        fmt::join(group.rails, ", "), evidence_of(judged_.links[group.links.back()], group.links.size()));
     Suspect suspect = suspect_for(uplink_of(group.ranks), group.direction, evidence, cluster_);
     suspect.ranks = group.ranks;
-    if (!group.other_ranks.empty()) suspect.alternatives = {name_of(uplink_of(group.other_ranks))};
+    for (const std::vector<int>& other : group.other_groups)
+      suspect.alternatives.push_back(name_of(uplink_of(other)));
+    if (group.holds_all_hosts)
+      suspect.cure = "check the uplinks of all switches of these hosts, and the switches above them";
     std::vector<size_t> links = group.links;
     for (const size_t link : group.links) {
       const auto own = judged_.faults.symptom_of_link.find(link);
@@ -190,10 +194,17 @@ bool add_to_suspect(Assessment& run, const Finding& finding, const Cluster& clus
   const std::string name = name_of(part);
   const bool is_of_gpu = part.kind != PartKind::Host && part.kind != PartKind::Nic;
   const std::string gpu = is_of_gpu ? name_of(Part{PartKind::Gpu, part.rank, part.index}) : name;
-  const auto suspect = std::ranges::find_if(run.suspects, [&](const Suspect& one) {
+  auto suspect = std::ranges::find_if(run.suspects, [&](const Suspect& one) {
     return one.part == name || one.part == gpu ||
            (part.kind == PartKind::Gpu && one.part.starts_with(gpu + '/'));
   });
+  // A device's PCIe findings cover every link up to the root.
+  if (suspect == run.suspects.end() && finding.topic == Topic::PcieLink && part.kind != PartKind::Host) {
+    suspect = std::ranges::find_if(run.suspects, [&](const Suspect& one) {
+      const std::optional<Part> above = part_named(one.part);
+      return above && above->kind == PartKind::PcieSwitch && is_behind_switch(part, *above, cluster);
+    });
+  }
   if (suspect == run.suspects.end()) return false;
   if (suspect->evidence.size() < kMostEvidence &&
       suspect->evidence.find(finding.evidence) == std::string::npos)

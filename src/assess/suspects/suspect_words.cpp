@@ -49,7 +49,8 @@ std::string summary_of_members(const Part& whole, const std::vector<Part>& membe
   std::vector<std::string> counts;
   if (!gpus.empty()) counts.push_back(fmt::format("{} GPU(s)", gpus.size()));
   if (!nics.empty()) counts.push_back(fmt::format("{} NIC(s)", nics.size()));
-  return fmt::format("it affects {}; ", fmt::join(counts, " and "));
+  return fmt::format("it affects {}{}; ", fmt::join(counts, " and "),
+                     whole.kind == PartKind::PcieSwitch ? " on their way to the host" : "");
 }
 
 std::string_view usual_cure_for(PartKind kind) {

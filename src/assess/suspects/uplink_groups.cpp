@@ -1,155 +1,121 @@
 #include "assess/suspects/uplink_groups.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <iterator>
 #include <map>
 #include <set>
+#include <string>
 #include <string_view>
-#include <tuple>
 #include <utility>
+
+#include "assess/suspects/distant_links.hpp"
+#include "assess/suspects/rail_paths.hpp"
 
 namespace xferbench {
 namespace {
 
+using NearRates = std::map<std::string_view, double>;  // by kind: what flows give over the best distance
+
+void hold_against(LinkHealth& health, double gbps, std::string basis) {
+  if (gbps <= health.criterion_gbps) return;
+  health.criterion_gbps = gbps;
+  health.basis = std::move(basis);
+  health.state = health.best_gbps() < gbps ? LinkHealth::State::Missed : LinkHealth::State::Passed;
+}
+
 // The others may be slow too if most of the fabric is behind the group, so the upper quartile is the measure.
-void hold_against_same_distance(std::span<LinkHealth> links) {
+// If most rails are slow, it is the lower quartile of the best rail.
+double usual_gbps_of(const std::vector<LinkHealth*>& sorted) {
+  std::map<int, std::vector<double>> by_rail;
+  for (const LinkHealth* health : sorted) by_rail[*health->link->rail].push_back(health->best_gbps());
+  double usual = sorted[sorted.size() * 3 / 4]->best_gbps();
+  for (const auto& [rail, figures] : by_rail) {
+    if (figures.size() >= kLeastHostsForDistantLinks) usual = std::max(usual, figures[figures.size() / 4]);
+  }
+  return usual;
+}
+
+bool has_distant_figure(const LinkHealth& health) {
+  return health.link->role == LinkRole::Distant && !health.figures.empty() &&
+         health.state != LinkHealth::State::Broken;
+}
+
+NearRates hold_against_same_distance(std::span<LinkHealth> links) {
   std::map<std::pair<int, std::string_view>, std::vector<LinkHealth*>> alike;
   for (LinkHealth& health : links) {
-    if (health.link->role == LinkRole::Distant && !health.figures.empty() &&
-        health.state != LinkHealth::State::Broken)
-      alike[{health.link->round, health.link->kind}].push_back(&health);
+    if (has_distant_figure(health)) alike[{health.link->round, health.link->kind}].push_back(&health);
   }
+  NearRates near;
   for (auto& [kind, siblings] : alike) {
     constexpr size_t kLeastSiblings = 4;
     if (siblings.size() < kLeastSiblings) continue;
     std::ranges::sort(siblings, {}, &LinkHealth::best_gbps);
-    const double usual = siblings[siblings.size() * 3 / 4]->best_gbps();
+    const double usual = usual_gbps_of(siblings);
+    near[kind.second] = std::max(near[kind.second], usual);
     for (LinkHealth* health : siblings) {
       health->sibling_gbps = usual;
-      health->criterion_gbps = usual * kLooseSiblingShare;
-      health->basis = "80% of the links over the same distance";
-      health->state = health->best_gbps() < health->criterion_gbps ? LinkHealth::State::Missed
-                                                                   : LinkHealth::State::Passed;
+      hold_against(*health, usual * kLooseSiblingShare, "80% of the links over the same distance");
     }
   }
+  return near;
 }
 
-// The links of one rail, between places in its order of ranks.
-class RailPaths {
- public:
-  RailPaths(std::span<LinkHealth> links, const std::vector<size_t>& of_rail) : links_(links) {
-    std::set<int> ranks;
-    for (const size_t link : of_rail)
-      std::ranges::copy(ranks_of(*links[link].link), std::inserter(ranks, ranks.end()));
-    ranks_.assign(ranks.begin(), ranks.end());
-    paths_at_.resize(ranks_.size());
-    for (const size_t link : of_rail) {
-      const std::vector<int> ends = ranks_of(*links[link].link);
-      paths_at_[place_of(ends.front())].push_back({link, place_of(ends.back()), Direction::Out});
-      paths_at_[place_of(ends.back())].push_back({link, place_of(ends.front()), Direction::In});
-      if (links[link].fails()) open_.insert(link);
-    }
-    link_count_ = of_rail.size();
+double least_for_near(const LinkHealth& health, const NearRates& near) {
+  const auto found = near.find(health.link->kind);
+  return found != near.end() ? found->second * kLooseSiblingShare : 0;
+}
+
+// It passes only because most flows over its distance are as slow.
+bool is_slow_with_siblings(const LinkHealth& health, const NearRates& near) {
+  return has_distant_figure(health) && health.state == LinkHealth::State::Passed &&
+         std::max(health.best_gbps(), health.sibling_gbps.value_or(0)) < least_for_near(health, near);
+}
+
+// Flows over a great distance are slower than near ones in a fabric that is oversubscribed by design, and
+// also where half of the hosts or more are behind a faulty uplink. But design never slows a flow that has the
+// uplink to itself, so if one between neighbours fails at the same place, the others fail too. Otherwise this
+// returns the hosts on one side of the narrow place, if it can be found.
+std::vector<int> hold_against_near_flows(std::span<LinkHealth> links, const std::vector<size_t>& of_rail,
+                                         const NearRates& near) {
+  if (std::ranges::none_of(of_rail, [&](size_t link) { return is_slow_with_siblings(links[link], near); }))
+    return {};
+  const std::vector<UplinkGroup> groups = groups_on_rail(links, of_rail, [&](const LinkHealth& health) {
+    return health.fails() || health.best_gbps() < least_for_near(health, near);
+  });
+  if (groups.size() != 1 || groups.front().holds_all_hosts) return {};
+  const UplinkGroup& group = groups.front();
+  if (std::ranges::all_of(group.links,
+                          [&](size_t link) { return links[link].link->role == LinkRole::Distant; }))
+    return group.ranks;
+  for (const size_t link : group.links) {
+    if (has_distant_figure(links[link]))
+      hold_against(links[link], least_for_near(links[link], near), "80% of the links between near hosts");
   }
+  return {};
+}
 
-  std::vector<UplinkGroup> groups() && {
-    std::vector<Reading> readings;
-    for (const auto& [first, end] : failing_runs()) {
-      if (Reading reading = read(first, end); !reading.group.links.empty())
-        readings.push_back(std::move(reading));
+// Leaves the flows unjudged that are slow together with their siblings. The first says why.
+void state_fabric_doubt(std::span<LinkHealth> links, const NearRates& near, const std::vector<int>& side) {
+  bool is_first = true;
+  for (LinkHealth& health : links) {
+    if (!is_slow_with_siblings(health, near)) continue;
+    if (std::exchange(is_first, false)) {
+      health.note = fmt::format(
+          "flows {} give {:.2f} GB/s, and those between near hosts {:.2f}. No test can tell whether the "
+          "fabric "
+          "is built so, or an uplink that half of the hosts or more depend on is slow. To judge that, give "
+          "the figure that it is built for as `{}` in --limits",
+          side.empty() ? fmt::format("over {} hosts", health.link->distance)
+                       : fmt::format("between R{}-R{} and the other hosts", side.front(), side.back()),
+          health.sibling_gbps.value_or(0), near.at(health.link->kind), kDistantLimitKey);
     }
-    std::ranges::sort(readings, {}, [](const Reading& one) {
-      return std::tuple(-one.fit, one.group.ranks.front(), one.group.ranks.size());
-    });
-    std::vector<UplinkGroup> groups;
-    for (Reading& reading : readings) {
-      UplinkGroup& group = reading.group;
-      const auto is_open = [&](size_t link) { return open_.contains(link); };
-      if (const auto same = std::ranges::find(groups, group.links, &UplinkGroup::links); same != groups.end())
-        same->other_ranks = group.ranks;
-      if (2 * std::ranges::count_if(group.links, is_open) <= std::ssize(group.links)) continue;
-      for (const size_t link : group.links) open_.erase(link);
-      groups.push_back(std::move(group));
-    }
-    // Where flows collide all over the fabric, a run of them is chance.
-    constexpr size_t kLinksForEachStray = 10;
-    return open_.size() * kLinksForEachStray > link_count_ ? std::vector<UplinkGroup>() : groups;
+    health.state = LinkHealth::State::Unjudged;
+    health.sibling_gbps.reset();
+    health.criterion_gbps = 0;
   }
-
- private:
-  struct Path {
-    size_t link;
-    int far_place;
-    Direction direction;
-  };
-  struct Reading {
-    UplinkGroup group;
-    int fit = 0;  // the links across its edge that fail, less those that pass
-  };
-
-  [[nodiscard]] int place_of(int rank) const {
-    return static_cast<int>(std::ranges::lower_bound(ranks_, rank) - ranks_.begin());
-  }
-
-  // Each run of places whose links of one distance fail outward, inward, or both.
-  [[nodiscard]] std::set<std::pair<int, int>> failing_runs() const {
-    std::map<std::pair<int, Direction>, std::set<int>> failing;
-    for (int place = 0; place < std::ssize(paths_at_); ++place) {
-      for (const auto& [link, far_place, direction] : paths_at_[place]) {
-        if (!open_.contains(link)) continue;
-        const int distance = links_[link].link->distance;
-        failing[{distance, direction}].insert(place);
-        if (failing[{distance, reversed(direction)}].contains(place))
-          failing[{distance, Direction::Both}].insert(place);
-      }
-    }
-    std::set<std::pair<int, int>> runs;
-    for (const auto& [kind, places] : failing) {
-      for (const int first : places) {
-        if (places.contains(first - 1)) continue;
-        int end = first;
-        while (places.contains(end)) ++end;
-        if (end - first > 1 && 2 * (end - first) <= std::ssize(ranks_)) runs.emplace(first, end);
-      }
-    }
-    return runs;
-  }
-
-  // Over a shorter distance than the group is long, few flows leave it, and a weak uplink may carry those.
-  [[nodiscard]] Reading read(int first, int end) const {
-    constexpr double kLeastFailing = 0.9;
-    Reading reading{{.ranks = {ranks_.begin() + first, ranks_.begin() + end}}};
-    for (const Direction direction : {Direction::In, Direction::Out}) {
-      std::vector<size_t> failing;
-      int across = 0;
-      int distant = 0;
-      int distant_failing = 0;
-      for (const std::vector<Path>& paths : std::span(paths_at_).subspan(first, end - first)) {
-        for (const Path& path : paths) {
-          if (path.direction != direction || (path.far_place >= first && path.far_place < end)) continue;
-          const LinkHealth& health = links_[path.link];
-          const bool is_distant = health.link->distance >= end - first;
-          ++across;
-          distant += is_distant ? 1 : 0;
-          distant_failing += is_distant && health.fails() ? 1 : 0;
-          if (health.fails()) failing.push_back(path.link);
-        }
-      }
-      if (distant == 0 || distant_failing < kLeastFailing * distant) continue;
-      reading.group.direction = reading.group.links.empty() ? direction : Direction::Both;
-      reading.group.links.insert(reading.group.links.end(), failing.begin(), failing.end());
-      reading.fit += 2 * static_cast<int>(failing.size()) - across;
-    }
-    std::ranges::sort(reading.group.links);
-    return reading;
-  }
-
-  std::span<LinkHealth> links_;
-  std::vector<int> ranks_;
-  std::vector<std::vector<Path>> paths_at_;  // by place
-  std::set<size_t> open_;                    // the failing links that no group explains yet
-  size_t link_count_ = 0;
-};
+}
 
 // The slow links of the greatest distance are measured twice, since other flows collide the next time.
 bool is_confirmed(const UplinkGroup& group, std::span<LinkHealth> links) {
@@ -179,7 +145,9 @@ void add_group(std::vector<UplinkGroup>& groups, UplinkGroup group) {
   for (UplinkGroup& other : groups) {
     std::vector<int> all = other.ranks;
     add_missing(all, group.ranks);
-    if (2 * all.size() > 3 * std::min(other.ranks.size(), group.ranks.size())) continue;
+    if (other.holds_all_hosts != group.holds_all_hosts ||
+        2 * all.size() > 3 * std::min(other.ranks.size(), group.ranks.size()))
+      continue;
     other.ranks = std::move(all);
     add_missing(other.rails, group.rails);
     add_missing(other.links, group.links);
@@ -189,14 +157,37 @@ void add_group(std::vector<UplinkGroup>& groups, UplinkGroup group) {
   groups.push_back(std::move(group));
 }
 
+// A rail with too few sound NICs has no distant links. Its paths between neighbours may still leave a group.
+void add_paths_across_edges(std::vector<UplinkGroup>& groups, std::span<const LinkHealth> links,
+                            const FaultMap& faults) {
+  for (UplinkGroup& group : groups) {
+    const auto is_inside = [&](int rank) {
+      return rank >= group.ranks.front() && rank <= group.ranks.back();
+    };
+    for (const Symptom& symptom : faults.symptoms) {
+      const std::vector<int> ends = ranks_of(*links[symptom.link].link);
+      if (symptom.only_this_path && is_inside(ends.front()) != is_inside(ends.back()))
+        add_missing(group.links, {symptom.link});
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<UplinkGroup> judge_distant_links(std::span<LinkHealth> links, FaultMap& faults,
+                                             const std::optional<HealthLimits>& limits,
                                              const PartFinder& parts) {
-  hold_against_same_distance(links);
+  const NearRates near = hold_against_same_distance(links);
+  const bool has_limit = limits && limits->distant_gbps;
+  for (LinkHealth& health : links) {
+    if (has_limit && !limits->floors_only && has_distant_figure(health))
+      hold_against(health, *limits->distant_gbps * (1 - limits->tolerance),
+                   fmt::format("{:.0f}% of the limit for {}", (1 - limits->tolerance) * 100, limits->name));
+  }
   const auto is_distant = [](const LinkHealth& health) { return health.link->role == LinkRole::Distant; };
-  if (std::ranges::none_of(links,
-                           [&](const LinkHealth& health) { return is_distant(health) && health.fails(); }))
+  if (std::ranges::none_of(links, [&](const LinkHealth& health) {
+        return is_distant(health) && (health.fails() || is_slow_with_siblings(health, near));
+      }))
     return {};
   std::map<int, std::vector<size_t>> by_rail;
   for (size_t i = 0; i < links.size(); ++i) {
@@ -211,14 +202,18 @@ std::vector<UplinkGroup> judge_distant_links(std::span<LinkHealth> links, FaultM
   }
   std::vector<UplinkGroup> groups;
   std::set<size_t> grouped;
+  std::vector<int> narrow_side;
   for (const auto& [rail, of_rail] : by_rail) {
-    for (UplinkGroup& group : RailPaths(links, of_rail).groups()) {
+    if (std::vector<int> side = hold_against_near_flows(links, of_rail, near); !side.empty())
+      narrow_side = std::move(side);
+    for (UplinkGroup& group : groups_on_rail(links, of_rail, &LinkHealth::fails)) {
       if (!is_confirmed(group, links)) continue;
       group.rails = {rail};
       grouped.insert(group.links.begin(), group.links.end());
       add_group(groups, std::move(group));
     }
   }
+  add_paths_across_edges(groups, links, faults);
   for (size_t i = 0; i < links.size(); ++i) {
     LinkHealth& health = links[i];
     if (!is_distant(health) || !health.fails() || grouped.contains(i)) continue;
@@ -230,6 +225,7 @@ std::vector<UplinkGroup> judge_distant_links(std::span<LinkHealth> links, FaultM
           {parts.uses_of(*health.link).tested, i, health.corrupts ? Defect::Corrupt : Defect::Dead, true});
     }
   }
+  if (!has_limit) state_fabric_doubt(links, near, narrow_side);
   return groups;
 }
 

@@ -86,6 +86,11 @@ class FleetModel {
             hop.piece == FleetPiece::Uplink && hop.inward ? 1 : 0};
   }
 
+  static bool is_loopback(const Route& route) {
+    return runs_on_nic(route.executor.kind) && route.sources[0].rank == route.destinations[0].rank &&
+           route.executor.sub_index == route.executor.index;
+  }
+
   static bool is_both_ways(const TestSpec& test, size_t entry) {
     const auto is_twin = [&](size_t other) {
       return other < test.entries.size() &&
@@ -111,14 +116,18 @@ class FleetModel {
 
   void add_network(std::vector<ModelHop>& path, const Route& route) const {
     constexpr double kNicGbps = 49.2;
+    const double own_gbps = is_loopback(route) ? 53 : kNicGbps;
     const std::array<std::pair<Memory, int>, 2> ends = {
         {{route.sources[0], route.executor.index}, {route.destinations[0], *route.executor.sub_index}}};
     for (const bool inward : {false, true}) {
       const auto& [memory, nic] = ends.at(inward ? 1 : 0);
-      path.push_back({FleetPiece::Nic, memory.rank, nic, inward, kNicGbps});
+      path.push_back({FleetPiece::Nic, memory.rank, nic, inward, own_gbps});
+      const bool is_beside = is_gpu_memory(memory.kind) && memory.index == nic;
+      if (!is_beside) path.push_back({FleetPiece::Switch, memory.rank, nic, !inward, 54});
       if (is_gpu_memory(memory.kind)) {
-        path.push_back({FleetPiece::GpuDirect, memory.rank, nic, inward, kNicGbps});
+        path.push_back({FleetPiece::GpuDirect, memory.rank, nic, inward, own_gbps * (is_beside ? 1 : 0.6)});
         path.push_back({FleetPiece::HostLink, memory.rank, memory.index, inward, 54});
+        if (!is_beside) path.push_back({FleetPiece::Switch, memory.rank, memory.index, inward, 54});
       }
       for (const FleetFault& fault : faults_) {
         const auto is_behind = [&](int host) { return host >= fault.host && host <= fault.index; };
@@ -152,6 +161,8 @@ class FleetModel {
                           both_ways                    ? 49.0
                           : runs_as_dma(executor.kind) ? 55.5
                                                        : 51});
+          path.push_back(path.back());
+          path.back().piece = FleetPiece::Switch;
         } else if (memory.index != executor.index) {
           add_between_gpus(path, executor.rank, inward ? executor.index : memory.index,
                            inward ? memory.index : executor.index, !inward);
@@ -196,7 +207,7 @@ class FleetModel {
       key = (key + number + (key >> 29)) * 0x9E3779B97F4A7C15ULL;
     double share = 1;
     for (const FleetFault& fault : faults_) {
-      if (!lies_on(fault, hop)) continue;
+      if (!lies_on(fault, hop) || (fault.in_cable && is_loopback(route))) continue;
       if (fault.effect == FleetEffect::Dead) report(failures, {.rank = route.executor.rank});
       if (fault.effect == FleetEffect::Corrupt)
         report(failures, {FailureKind::FlippedBits, entry, "", hop.host});
@@ -232,7 +243,8 @@ std::string FleetFault::part() const {
                                  "R{0}/numa{1}",
                                  "R{0}",
                                  "rail{1}",
-                                 "R{0}-R{1}/uplink"};
+                                 "R{0}-R{1}/uplink",
+                                 "R{0}/switch{1}"};
   return fmt::format(fmt::runtime(kNames.at(static_cast<size_t>(piece))), host, index, other);
 }
 
@@ -255,11 +267,11 @@ Cluster fleet_of(const FleetShape& shape) {
 }
 
 FleetCheck check_fleet(const FleetShape& shape, const std::vector<FleetFault>& faults, std::uint64_t seed,
-                       const std::string& preset) {
+                       const std::string& preset, const std::string& limits) {
   const Cluster cluster = fleet_of(shape);
   const PresetInfo& info = *find_preset(preset);
   const std::unique_ptr<Preset> product = info.make();
-  assign(*find_setting(product->settings(), "XFERBENCH_LIMITS"), "none");
+  assign(*find_setting(product->settings(), "XFERBENCH_LIMITS"), limits);
   Settings settings;
   const Experiment experiment =
       prepare(info, *product, {cluster, settings, std::nullopt, repository_folder() / "configs"});

@@ -34,16 +34,18 @@ enum class FleetPiece : std::uint8_t {
   Host,
   Rail,
   Uplink,
+  Switch,  // above a GPU and its NIC. In is from the host
 };
 enum class FleetEffect : std::uint8_t { Slow, SlowIn, SlowOut, Dead, Corrupt, Lost };
 
 struct FleetFault {
   FleetPiece piece = FleetPiece::Memory;
   int host = 0;
-  int index = 0;  // of the GPU, NIC, node or rail; of an uplink, its last host
+  int index = 0;  // of the GPU, NIC, node, rail or switch; of an uplink, its last host
   int other = 0;  // a direct link's higher GPU; for a lost host, the tests that it still takes part in
   FleetEffect effect = FleetEffect::Slow;
   double share = 0.5;
+  bool in_cable = false;  // of a NIC or a rail: what a NIC sends to itself is spared
 
   [[nodiscard]] std::string part() const;       // "R3/nic4"
   [[nodiscard]] std::string direction() const;  // "in", "out" or "both"
@@ -60,7 +62,7 @@ Cluster fleet_of(const FleetShape& shape);
 
 // Runs the product's preset on the model's figures.
 FleetCheck check_fleet(const FleetShape& shape, const std::vector<FleetFault>& faults, std::uint64_t seed = 1,
-                       const std::string& preset = "healthcheck");
+                       const std::string& preset = "healthcheck", const std::string& limits = "none");
 
 // "R3/nic4 out", and with alternatives "R3/nic4 out or R4/nic4".
 std::vector<std::string> suspects_in(const FleetCheck& check);

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "tests/assess/suspects/fleet_model.hpp"
+#include "tests/support/run_program.hpp"
 
 namespace xferbench {
 namespace {
@@ -52,7 +53,7 @@ TEST(Suspects, ARailThatIsSlowOnMostHostsListsThem) {
 TEST(Suspects, AFaultHidesNoOtherOnItsPath) {
   const FleetShape shape{.gpus = 4, .nics = 4};
   EXPECT_THAT(suspects_for(shape, {{Piece::Memory, 0, 1, 0, Dead}, {Piece::Fabric, 0, 1, 0, SlowIn}}),
-              ElementsAre("R0/gpu1/memory both", "R0/gpu1/fabric in"));
+              ElementsAre("R0/gpu1/memory both", "R0/gpu1/fabric in or R0/gpu1/peer-reads"));
   EXPECT_THAT(
       suspects_for(shape, {{Piece::Memory, 0, 1, 0, Slow, 0.005}, {Piece::HostLink, 0, 1, 0, SlowOut}}),
       ElementsAre("R0/gpu1/memory both", "R0/gpu1/hostlink out"));
@@ -74,11 +75,13 @@ TEST(Suspects, ASecondNumaNodeTellsLinksFromMemory) {
               ElementsAre("R0/gpu0/hostlink both", "R0/gpu1/hostlink both"));
 }
 
-TEST(Suspects, TwoHostsTellTheirNicsApartOnlyIfTheirRailsAreJoined) {
+TEST(Suspects, TwoHostsTellTheirCablesApartOnlyIfTheirRailsAreJoined) {
   FleetShape shape{.hosts = 2, .gpus = 4, .nics = 4};
-  EXPECT_THAT(suspects_for(shape, {{Piece::Nic, 1, 2, 0, SlowIn}}), ElementsAre("R1/nic2 in"));
+  const FleetFault cable{.piece = Piece::Nic, .host = 1, .index = 2, .effect = SlowIn, .in_cable = true};
+  EXPECT_THAT(suspects_for(shape, {cable}), ElementsAre("R1/nic2 in"));
   shape.rails_are_joined = false;
-  const FleetCheck check = check_fleet(shape, {{Piece::Nic, 1, 2, 0, SlowIn}});
+  EXPECT_THAT(suspects_for(shape, {{Piece::Nic, 1, 2, 0, SlowIn}}), ElementsAre("R1/nic2 in"));
+  const FleetCheck check = check_fleet(shape, {cable});
   EXPECT_THAT(suspects_in(check), ElementsAre("R0/nic2 out or R1/nic2"));
   EXPECT_THAT(check.text, HasSubstr("no test could tell it from R1/nic2"));
 }
@@ -105,6 +108,78 @@ TEST(Suspects, AFabricThatIsOversubscribedEverywherePasses) {
                                                         {Piece::Uplink, 16, 23, 0, Slow, 0.25},
                                                         {Piece::Uplink, 24, 31, 0, Slow, 0.25}});
   EXPECT_TRUE(check.run.passed) << check.text;
+  EXPECT_THAT(check.text, HasSubstr("No test can tell whether the fabric is built so"));
+}
+
+constexpr FleetShape kThirtyTwoHosts{.hosts = 32, .gpus = 1, .nics = 1};
+
+TEST(Suspects, AnUplinkOfMostHostsIsNamedByEitherOfItsSides) {
+  EXPECT_THAT(suspects_for(kThirtyTwoHosts, {{Piece::Uplink, 4, 27, 0, SlowOut, 0.1}}),
+              ElementsAre("R4-R27/uplink out"));
+  EXPECT_THAT(suspects_for(kThirtyTwoHosts, {{Piece::Uplink, 0, 23, 0, Slow, 0.1}}),
+              ElementsAre("R24-R31/uplink both or R0-R23/uplink"));
+}
+
+TEST(Suspects, AnUplinkOfHalfTheHostsFailsWhereNoDesignExplainsIt) {
+  const auto half = [](FleetEffect effect, double share) {
+    return FleetFault{Piece::Uplink, 0, 15, 0, effect, share};
+  };
+  const auto either_half = ElementsAre(testing::MatchesRegex("R0-R15/uplink (both|out) or R16-R31/uplink"));
+  EXPECT_THAT(suspects_for(kThirtyTwoHosts, {half(SlowOut, 0.25)}), either_half);
+  EXPECT_THAT(suspects_for(kThirtyTwoHosts, {half(Slow, 0.04)}), either_half) << "a flow by itself is slow";
+  EXPECT_THAT(suspects_for(kThirtyTwoHosts, {half(Dead, 1)}), either_half);
+
+  const FleetCheck in_doubt = check_fleet(kThirtyTwoHosts, {half(Slow, 0.25)});
+  EXPECT_THAT(in_doubt.run.suspects, IsEmpty());
+  EXPECT_THAT(
+      in_doubt.text,
+      testing::ContainsRegex("distant ranks +\\.+NOT JUDGED\n +Note: flows between R0-R15 and the other"));
+}
+
+TEST(Suspects, ALimitForDistantFlowsSettlesWhatTheFabricIsBuiltFor) {
+  const ScratchFolder folder;
+  const auto check_with = [&](int gbps, const std::vector<FleetFault>& faults) {
+    const std::string text =
+        R"({"schema": 1, "limits": [{"name": "fabric", "checks": {"nic_distant": {"gbps": )" +
+        std::to_string(gbps) + "}}}]}";
+    return check_fleet(kThirtyTwoHosts, faults, 1, "healthcheck", folder.write("limits.json", text));
+  };
+  const FleetFault half{Piece::Uplink, 0, 15, 0, Slow, 0.25};
+  EXPECT_THAT(suspects_in(check_with(40, {half})), ElementsAre("R0-R15/uplink both or R16-R31/uplink"));
+  EXPECT_THAT(
+      suspects_in(check_with(40, {{Piece::Uplink, 0, 7}, {Piece::Uplink, 8, 15}, {Piece::Uplink, 16, 23}})),
+      ElementsAre("R0-R31/uplink both"));
+  for (const FleetCheck& check : {check_with(10, {half}), check_with(40, {})}) {
+    EXPECT_TRUE(check.run.passed) << check.text;
+    EXPECT_THAT(check.text, Not(HasSubstr("No test can tell")));
+  }
+}
+
+TEST(Suspects, ASwitchIsToldFromItsDevicesByTheTrafficBetweenThem) {
+  for (const int hosts : {1, 3}) {
+    const FleetShape shape{.hosts = hosts, .gpus = 4, .nics = 4};
+    EXPECT_THAT(suspects_for(shape, {{Piece::Switch, 0, 2, 0, Slow, 0.8}}), ElementsAre("R0/switch2 both"));
+    EXPECT_THAT(suspects_for(shape, {{Piece::Switch, 0, 2, 0, Corrupt}}), ElementsAre("R0/switch2 both"));
+    EXPECT_THAT(suspects_for(shape, {{Piece::HostLink, 0, 2}, {Piece::Nic, 0, 2}}),
+                ElementsAre("R0/gpu2/hostlink both or R0/switch2", "R0/nic2 both or R0/switch2"));
+  }
+  EXPECT_THAT(suspects_for({.hosts = 2, .gpus = 2, .nics = 2},
+                           {{Piece::Switch, 0, 0}, {Piece::Switch, 0, 1}, {Piece::Switch, 1, 1}}),
+              ElementsAre("R0/switch0 both", "R0/switch1 both", "R1/switch1 both"));
+}
+
+TEST(Suspects, AHostByItselfCrossesRailsOnlyForAFaultAndWaitsForOneDeadLinkAtMost) {
+  const FleetShape shape{.gpus = 4, .nics = 4, .rails_are_joined = false};
+  const auto failed_tests = [](const FleetCheck& check) {
+    return std::ranges::count(check.run.tests, false, &JudgedTest::passed);
+  };
+  const FleetCheck sound = check_fleet(shape, {});
+  EXPECT_TRUE(sound.run.passed);
+  EXPECT_EQ(failed_tests(sound), 0);
+  EXPECT_THAT(sound.text, HasSubstr("does not cross the port or the cable"));
+  const FleetCheck slow = check_fleet(shape, {{Piece::Nic, 0, 1, 0, SlowIn}, {Piece::Nic, 0, 3}});
+  EXPECT_THAT(suspects_in(slow), ElementsAre("R0/nic1 both", "R0/nic3 both"));
+  EXPECT_EQ(failed_tests(slow), 1);
 }
 
 TEST(Suspects, ALostRankIsOneSuspectAndTheOthersAreJudged) {

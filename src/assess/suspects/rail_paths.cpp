@@ -1,0 +1,194 @@
+#include "assess/suspects/rail_paths.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <map>
+#include <set>
+#include <tuple>
+#include <utility>
+
+namespace xferbench {
+namespace {
+
+constexpr double kNearlyAll = 0.9;
+
+// The links of one rail, between places in its order of ranks.
+class RailPaths {
+ public:
+  RailPaths(std::span<const LinkHealth> links, const std::vector<size_t>& of_rail,
+            const std::function<bool(const LinkHealth&)>& fails)
+      : links_(links) {
+    std::set<int> ranks;
+    for (const size_t link : of_rail)
+      std::ranges::copy(ranks_of(*links[link].link), std::inserter(ranks, ranks.end()));
+    ranks_.assign(ranks.begin(), ranks.end());
+    paths_at_.resize(ranks_.size());
+    for (const size_t link : of_rail) {
+      const std::vector<int> ends = ranks_of(*links[link].link);
+      paths_at_[place_of(ends.front())].push_back({link, place_of(ends.back()), Direction::Out});
+      paths_at_[place_of(ends.back())].push_back({link, place_of(ends.front()), Direction::In});
+      if (fails(links[link])) failing_.insert(link);
+      if (is_farthest(link)) ++farthest_count_;
+    }
+    link_count_ = of_rail.size();
+  }
+
+  [[nodiscard]] std::vector<UplinkGroup> groups() const {
+    const auto farthest = std::ranges::count_if(failing_, [&](size_t link) { return is_farthest(link); });
+    const bool widespread = farthest > 0 && static_cast<double>(farthest) >= kNearlyAll * farthest_count_;
+    std::vector<Reading> readings;
+    for (const auto& [first, end] : candidates(widespread)) {
+      if (Reading reading = read(first, end); !reading.group.links.empty())
+        readings.push_back(std::move(reading));
+    }
+    std::ranges::sort(readings, {}, [](const Reading& one) {
+      return std::tuple(-one.fit, one.group.ranks.size(), one.group.ranks.front());
+    });
+    std::vector<UplinkGroup> groups;
+    std::set<size_t> open = failing_;  // no group explains these yet
+    for (Reading& reading : readings) {
+      UplinkGroup& group = reading.group;
+      const auto is_open = [&](size_t link) { return open.contains(link); };
+      if (const auto same = std::ranges::find(groups, group.links, &UplinkGroup::links); same != groups.end())
+        same->other_groups.push_back(group.ranks);
+      if (2 * std::ranges::count_if(group.links, is_open) <= std::ssize(group.links)) continue;
+      for (const size_t link : group.links) open.erase(link);
+      groups.push_back(std::move(group));
+    }
+    const auto explains_nearly_all = [&](const UplinkGroup& group) {
+      return static_cast<double>(group.links.size()) >= kNearlyAll * static_cast<double>(failing_.size());
+    };
+    if (widespread && (groups.empty() || !explains_nearly_all(groups.front())))
+      return {{.ranks = ranks_, .links = {failing_.begin(), failing_.end()}, .holds_all_hosts = true}};
+    // Where flows collide all over the fabric, a run of them is chance.
+    constexpr size_t kLinksForEachStray = 10;
+    return open.size() * kLinksForEachStray > link_count_ ? std::vector<UplinkGroup>() : groups;
+  }
+
+ private:
+  struct Path {
+    size_t link;
+    int far_place;
+    Direction direction;
+  };
+  struct Reading {
+    UplinkGroup group;
+    int fit = 0;  // the links across its edge that fail, less those that pass
+  };
+
+  [[nodiscard]] bool is_farthest(size_t link) const {
+    return links_[link].link->role == LinkRole::Distant && links_[link].link->round == 0;
+  }
+
+  [[nodiscard]] bool has_no_distant_link(int place) const {
+    return std::ranges::none_of(paths_at_[place % paths_at_.size()], [&](const Path& path) {
+      return links_[path.link].link->role == LinkRole::Distant;
+    });
+  }
+
+  [[nodiscard]] int place_of(int rank) const {
+    return static_cast<int>(std::ranges::lower_bound(ranks_, rank) - ranks_.begin());
+  }
+
+  // Each run of places whose links of one distance fail outward, inward, or both. One that goes round from
+  // the last place to the first ends beyond the last.
+  [[nodiscard]] std::set<std::pair<int, int>> failing_runs() const {
+    std::map<std::pair<int, Direction>, std::set<int>> failing;
+    for (int place = 0; place < std::ssize(paths_at_); ++place) {
+      for (const auto& [link, far_place, direction] : paths_at_[place]) {
+        if (!failing_.contains(link)) continue;
+        const int distance = links_[link].link->distance;
+        failing[{distance, direction}].insert(place);
+        if (failing[{distance, reversed(direction)}].contains(place))
+          failing[{distance, Direction::Both}].insert(place);
+      }
+    }
+    std::set<std::pair<int, int>> runs;
+    for (const auto& [kind, places] : failing) {
+      for (const int first : places) {
+        if (places.contains(first - 1)) continue;
+        int end = first;
+        while (places.contains(end)) ++end;
+        if (end - first == std::ssize(ranks_)) continue;
+        if (end - first > 1) runs.emplace(first, end);
+        if (end < std::ssize(ranks_) || !places.contains(0)) continue;
+        while (places.contains(end - static_cast<int>(ranks_.size()))) ++end;
+        runs.emplace(first, end);
+      }
+    }
+    return runs;
+  }
+
+  // The groups to try, each from its first place to the one after its last. An uplink has two sides, and
+  // either may be the group if its hosts are consecutive. With half of the hosts on each side, all flows over
+  // the greatest distance fail, and only the shorter ones show where the sides meet.
+  [[nodiscard]] std::set<std::pair<int, int>> candidates(bool widespread) const {
+    const auto count = static_cast<int>(ranks_.size());
+    std::set<std::pair<int, int>> groups;
+    const auto add_sides = [&](int first, int size) {
+      for (const auto& [start, length] :
+           {std::pair(first % count, size), std::pair((first + size) % count, count - size)}) {
+        if (start + length <= count) groups.emplace(start, start + length);
+      }
+    };
+    for (const auto& [first, end] : failing_runs()) {
+      // A host with a fault of its own has no distant links, and may be on either side.
+      for (const int before : {0, has_no_distant_link(first + count - 1) ? 1 : 0}) {
+        for (const int after : {0, has_no_distant_link(end) ? 1 : 0}) {
+          if (2 * (end - first) <= count) add_sides(first + count - before, end - first + before + after);
+        }
+      }
+      if (!widespread) continue;
+      for (const int edge : {first, end}) {
+        add_sides(edge, count / 2);
+        add_sides(edge, (count + 1) / 2);
+      }
+    }
+    return groups;
+  }
+
+  // Over a shorter distance than the group is long, few flows leave it, and a weak uplink may carry those.
+  [[nodiscard]] Reading read(int first, int end) const {
+    const int smaller_side = std::min(end - first, static_cast<int>(ranks_.size()) - (end - first));
+    Reading reading{{.ranks = {ranks_.begin() + first, ranks_.begin() + end}}};
+    for (const Direction direction : {Direction::In, Direction::Out}) {
+      std::vector<size_t> failing;
+      int across = 0;
+      int distant = 0;
+      int distant_failing = 0;
+      for (const std::vector<Path>& paths : std::span(paths_at_).subspan(first, end - first)) {
+        for (const Path& path : paths) {
+          if (path.direction != direction || (path.far_place >= first && path.far_place < end)) continue;
+          const bool fails = failing_.contains(path.link);
+          const bool is_distant = links_[path.link].link->distance >= smaller_side;
+          ++across;
+          distant += is_distant ? 1 : 0;
+          distant_failing += is_distant && fails ? 1 : 0;
+          if (fails) failing.push_back(path.link);
+        }
+      }
+      if (distant == 0 || distant_failing < kNearlyAll * distant) continue;
+      reading.group.direction = reading.group.links.empty() ? direction : Direction::Both;
+      reading.group.links.insert(reading.group.links.end(), failing.begin(), failing.end());
+      reading.fit += 2 * static_cast<int>(failing.size()) - across;
+    }
+    std::ranges::sort(reading.group.links);
+    return reading;
+  }
+
+  std::span<const LinkHealth> links_;
+  std::vector<int> ranks_;
+  std::vector<std::vector<Path>> paths_at_;  // by place
+  std::set<size_t> failing_;
+  int farthest_count_ = 0;
+  size_t link_count_ = 0;
+};
+
+}  // namespace
+
+std::vector<UplinkGroup> groups_on_rail(std::span<const LinkHealth> links, const std::vector<size_t>& of_rail,
+                                        const std::function<bool(const LinkHealth&)>& fails) {
+  return RailPaths(links, of_rail, fails).groups();
+}
+
+}  // namespace xferbench
