@@ -23,6 +23,11 @@ double mean_copy_ms(const JudgedTest& result, size_t entry) {
   return mean(result.entries.at(entry).samples_ms);
 }
 
+void without_settings_of_copies(Settings& settings) {
+  settings.run.inject = Fault::None;
+  settings.run.subiterations = 1;
+}
+
 // After how many copies the time that they save has made up for pinning and releasing.
 Cell copies_to_pay(const Reading& pinning_ms, const Reading& pageable_ms, const Reading& pinned_ms) {
   if (!pinning_ms.value || !pageable_ms.value || !pinned_ms.value)
@@ -78,9 +83,10 @@ class HostMemoryPreset final : public TablePreset {
         continue;
       }
       const Probe pinning = Pinning{executor_of(ExecutorKind::Gfx, 0, memory.rank), memory, bytes()};
-      measure(
-          pinning_, {node, column},
-          {fmt::format("{} {} pinning", label_for(memory), kHostMemoryWays.at(column).name), {{pinning}}});
+      measure(pinning_, {node, column},
+              {fmt::format("{} {} pinning", label_for(memory), kHostMemoryWays.at(column).name),
+               {{pinning}},
+               without_settings_of_copies});
     }
   }
 

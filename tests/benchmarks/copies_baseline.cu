@@ -102,15 +102,13 @@ void scatter(const std::string& route, char* from, char* to, size_t piece, Piece
       }});
 #if CUDART_VERSION >= 13000
   std::vector<size_t> sizes(count, piece);
-  const auto batch = [&](unsigned flags) {
-    cudaMemcpyAttributes attributes{};
-    attributes.srcAccessOrder = cudaMemcpySrcAccessOrderStream;
-    attributes.flags = flags;
-    size_t first = 0;
-    CHECK(cudaMemcpyBatchAsync(destinations.data(), sources.data(), sizes.data(), count, &attributes, &first,
-                               1, stream));
-  };
-  row("batch", {[&] { batch(0); }, [&] { batch(cudaMemcpyFlagPreferOverlapWithCompute); }});
+  row("batch", {[&] {
+        cudaMemcpyAttributes attributes{};
+        attributes.srcAccessOrder = cudaMemcpySrcAccessOrderStream;
+        size_t first = 0;
+        CHECK(cudaMemcpyBatchAsync(destinations.data(), sources.data(), sizes.data(), count, &attributes,
+                                   &first, 1, stream));
+      }});
 #endif
   const auto kernel = [&](unsigned threads) {
     const unsigned blocks_per_piece = std::max<size_t>(1, piece / (16 * kKiB));

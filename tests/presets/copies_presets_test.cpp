@@ -150,6 +150,16 @@ TEST_P(CopiesOnTheEmulator, ACorruptingLinkFailsItsOwnTestsAmongThoseOfSeveralRa
   EXPECT_GE(failed, 7U);
 }
 
+TEST_P(CopiesOnTheEmulator, AnInjectedFaultFailsEveryCopy) {
+  const ProgramResult result = run({}, {"--inject", "short", "--json", "-"}, {"NUM_GPU_DEVICES=1"});
+  ASSERT_EQ(result.status, 1) << result.err;
+  const auto document = nlohmann::json::parse(result.out);
+  for (const auto& test : document.at("tests")) {
+    if (test.at("status") == "skipped") continue;
+    EXPECT_EQ(test.at("status"), test.at("transfers").empty() ? "pass" : "fail") << test.at("label");
+  }
+}
+
 TEST_P(CopiesOnTheEmulator, SavedRunsOpenAndCompare) {
   const ScratchFolder folder;
   const Strings one_gpu = {"NUM_GPU_DEVICES=1"};
@@ -160,7 +170,8 @@ TEST_P(CopiesOnTheEmulator, SavedRunsOpenAndCompare) {
   const ProgramResult report =
       run_xferbench({"report", folder.file("a.json"), "--html", folder.file("a.html")});
   ASSERT_EQ(report.status, 0) << report;
-  EXPECT_THAT(report.out, HasSubstr(GetParam() == "scatter" ? "The fastest way" : "pinning G0 E0"));
+  EXPECT_THAT(run_xferbench({"report", folder.file("a.json")}).out,
+              HasSubstr(GetParam() == "scatter" ? "The fastest way" : "pinning G0 E0"));
   EXPECT_THAT(contents_of(folder.file("a.csv")), HasSubstr(",piece_bytes,"));
   const std::string link =
       GetParam() == "scatter" ? "C0->G0->G0 in pieces of 32K" : "E0->D0->G0 in one piece";

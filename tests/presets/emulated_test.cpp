@@ -103,6 +103,7 @@ TEST(EmulatedPresets, EveryPresetIsRunHereOrElsewhere) {
   std::set<std::string> names = {"a2a_n",    "nica2a", "nicp2p",      "nicrings",  // in the rig
                                  "atomics",  "empty",  "mem_latency", "wallclock",
                                  "selftest", "doctor", "healthcheck", "burnin"};  // in tests/cli
+  names.insert("hostmem");  // in copies_presets_test.cpp, since the host may have no huge pages
   for (const PresetRun& run : kPresetRuns) names.insert(run.name);
   for (const PresetInfo& info : all_presets()) EXPECT_TRUE(names.contains(info.name)) << info.name;
 }

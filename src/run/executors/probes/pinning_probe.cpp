@@ -13,7 +13,8 @@ namespace xferbench {
 namespace {
 
 // Memory that is pinned in place is allocated and filled beforehand, and other memory is allocated pinned.
-// Before it is released, a kernel reads all of it, which proves that the GPU could reach it.
+// Before it is released, a kernel reads all of it, which proves that the GPU could reach it. One thread
+// does all of that, as in a program.
 class PinningRunner final : public ProbeRunner {
  public:
   PinningRunner(const Pinning& probe, const ProbeSetup& setup)
@@ -22,7 +23,10 @@ class PinningRunner final : public ProbeRunner {
         workspace_(setup.context.workspaces.at(probe.executor.index)),
         tally_(workspace_.device_array<CheckTally>(1)),
         pattern_{.key = setup.key} {
-    setup.launcher.add_thread(probe.memory.index, [this] { pin(); });
+    setup.launcher.add_thread(probe.memory.index, [this] {
+      pin();
+      outcome_ = check_and_release();
+    });
   }
 
   void reset() override {
@@ -34,23 +38,7 @@ class PinningRunner final : public ProbeRunner {
     fill(pages_->data());
   }
 
-  ItemOutcome collect() override {
-    if (!pages_) fill(pinned_->data());
-    const std::uint64_t words = probe_.bytes / 4;
-    CheckTally tally;
-    workspace_.upload(tally_, &tally, sizeof tally);
-    workspace_.stream().launch(
-        CheckKernel{reinterpret_cast<const std::uint32_t*>(pinned_->data()), words, pattern_, false, tally_});
-    workspace_.download(&tally, tally_, sizeof tally);
-    if (tally.matches != words) {
-      return failed(FailureKind::WrongData,
-                    fmt::format("the GPU read {} of {} words wrong", words - tally.matches, words));
-    }
-    const Clock::time_point began = Clock::now();
-    pinned_.reset();
-    const double unpin_ms = ms_between(began, Clock::now());
-    return {.ms = pin_ms_ + unpin_ms, .readings = {unpin_ms}};
-  }
+  ItemOutcome collect() override { return outcome_; }
 
  private:
   void fill(std::byte* memory) const {
@@ -69,6 +57,24 @@ class PinningRunner final : public ProbeRunner {
     pin_ms_ = ms_between(began, Clock::now());
   }
 
+  ItemOutcome check_and_release() {
+    if (!pages_) fill(pinned_->data());
+    const std::uint64_t words = probe_.bytes / 4;
+    CheckTally tally;
+    workspace_.upload(tally_, &tally, sizeof tally);
+    workspace_.stream().launch(
+        CheckKernel{reinterpret_cast<const std::uint32_t*>(pinned_->data()), words, pattern_, false, tally_});
+    workspace_.download(&tally, tally_, sizeof tally);
+    if (tally.matches != words) {
+      return failed(FailureKind::WrongData,
+                    fmt::format("the GPU read {} of {} words wrong", words - tally.matches, words));
+    }
+    const Clock::time_point began = Clock::now();
+    pinned_.reset();
+    const double unpin_ms = ms_between(began, Clock::now());
+    return {.ms = pin_ms_ + unpin_ms, .readings = {unpin_ms}};
+  }
+
   Pinning probe_;
   const JobContext& context_;
   GpuWorkspace& workspace_;
@@ -77,6 +83,7 @@ class PinningRunner final : public ProbeRunner {
   std::optional<Block> pages_;
   std::unique_ptr<GpuAllocation> pinned_;
   double pin_ms_ = 0;
+  ItemOutcome outcome_;
 };
 
 }  // namespace
