@@ -223,6 +223,7 @@ std::vector<std::string> SurveyQueue::untested(Results results) const {
     std::ranges::move(links_by_reason(unclear), std::back_inserter(notes));
   }
   if (std::string note = unreached_links(survey_); !note.empty()) notes.push_back(std::move(note));
+  if (gave_up_repeats_ && notes.empty()) notes.emplace_back("the time limit came before the last checks");
   return notes;
 }
 

@@ -81,12 +81,8 @@ class PresetRun {
     Run& run = recorder_.run();
     run.passed = experiment_.passed ? experiment_.passed(run.tests) : driver.all_passed();
     if (experiment_.assess) experiment_.assess(run, host_findings_);
-    if (experiment_.picker && !run.is_partial()) {
-      std::vector<std::string> untested = experiment_.picker->untested(run.tests);
-      if (inspection_ && !host_findings_ && untested.empty())
-        untested.emplace_back("no time was left to read the error counters");
-      run.could_not_test = add_untested(run, std::move(untested));
-    }
+    if (experiment_.picker && !run.is_partial())
+      run.could_not_test = add_untested(run, experiment_.picker->untested(run.tests));
     show_view(run);
   }
 
