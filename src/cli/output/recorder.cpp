@@ -16,8 +16,7 @@ namespace xferbench {
 namespace {
 
 // Rank 0's, so that `compare` shows a change of them. Those of every rank are in its machine.
-void note_collective_library(Run& run) {
-  const CollectiveLibraryInfo& library = run.cluster.at(0).collective_library;
+void note_collective_library(Run& run, const CollectiveLibraryInfo& library) {
   if (!library.present()) return;
   run.versions.emplace_back(library.name, library.version);
   for (const std::string& variable : library.variables) {
@@ -118,7 +117,7 @@ void Recorder::begin(bool measured) {
     for (const Setting& setting : table)
       run_.settings.emplace_back(setting.name, setting.text().value_or(""));
   }
-  note_collective_library(run_);
+  note_collective_library(run_, session_.cluster.at(0).collective_library);
   choose_streamed_formats();
   write_each([&](const Output& output) {
     if (output.streamed == nullptr) return;
