@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "assess/best_trials.hpp"
 #include "base/error.hpp"
 #include "presets/shapes/choices.hpp"
 #include "presets/shapes/devices.hpp"
@@ -27,6 +28,12 @@ std::string TablePreset::label_for(const Memory& device) const {
 
 Setting TablePreset::details_setting(const std::string& name) {
   return switch_setting({name, kCommonName}, experiment_.show_each_test, "Also show each test's own table");
+}
+
+void TablePreset::judge_only_best() {
+  experiment_.assess = [](Assessment& run, const HostFindings& /*of_hosts*/) {
+    judge_only_best_trials(run.tests);
+  };
 }
 
 bool TablePreset::can_run(const TestSpec& work) {

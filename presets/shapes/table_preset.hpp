@@ -40,6 +40,7 @@ class TablePreset : public Preset {
   Setting details_setting(const std::string& name = "SHOW_DETAILS");
   void show_details() { experiment_.show_each_test = true; }
   void end_run_after(std::function<bool(const JudgedTest&)> ends) { experiment_.ends_run = std::move(ends); }
+  void judge_only_best();  // for a sweep over settings or counts
   void hide_peaks() { experiment_.show_peaks = false; }
   std::vector<std::string>& warnings() { return experiment_.warnings; }
   void introduce(std::string text) { experiment_.intro.emplace_back(Text{std::move(text)}); }

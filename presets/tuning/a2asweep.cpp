@@ -23,6 +23,7 @@ class A2aSweep final : public TablePreset {
 
  private:
   void describe() override {
+    judge_only_best();
     check_axes(grid_.axes, general(), warnings());
     if (!slowest_only_ && !general().run.use_events) {
       throw InputError("SHOW_MIN_ONLY=0 compares the GPUs' own times, so it needs USE_HIP_EVENTS=1");

@@ -24,6 +24,7 @@ class BmaSweep final : public TablePreset {
 
  private:
   void describe() override {
+    judge_only_best();
     const std::vector<Memory> gpus = gpu_choice_.select_some(cluster());
     require_gpu_index("EXE_INDEX", source_, gpus.size());
     require_values("NUM_SUB_EXECS", batch_counts_.size());

@@ -21,6 +21,7 @@ class CountSweep : public TablePreset {
   }
 
   void sweep(const std::vector<Route>& routes) {
+    judge_only_best();
     require_order(least_, most_);
     for (int count = least_; count <= most_; ++count) {
       for (size_t column = 0; column < routes.size(); ++column) {

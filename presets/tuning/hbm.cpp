@@ -70,6 +70,7 @@ class Hbm final : public TablePreset {
 
  private:
   void describe() override {
+    judge_only_best();
     const std::vector<Memory> gpus = gpu_choice_.select(cluster());
     if (!gpu_indices_) {
       gpu_indices_.emplace(*gpu_choice_.count);

@@ -69,6 +69,7 @@ class KernelSweep final : public TablePreset {
 
  private:
   void describe() override {
+    judge_only_best();
     check_axes(grid_.axes, general(), warnings());
     test_ = test_of_line(name_ + "_TRANSFER", fmt::format("{} 1 {}", line_entries_, line_), bytes(),
                          general(), cluster());

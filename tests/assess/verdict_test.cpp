@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "assess/best_trials.hpp"
 #include "base/units.hpp"
 #include "language/config.hpp"
 #include "plan/plan.hpp"
@@ -67,6 +68,23 @@ TEST_F(Peaks, AnH200InAVirtualMachineThatShowsNoBridge) {
   EXPECT_NEAR(peak("G0G0->G0->G0"), 1605, 0.5);
   EXPECT_EQ(describe_limit(expected("G0->D0->G0")), "GPU memory (GPU 0), crossed twice");
   EXPECT_NEAR(peak("C0->D0->G0"), 63, 0.05);
+}
+
+TEST_F(Peaks, ASweepIsJudgedByTheBestTrialOfEachRoute) {
+  std::vector<JudgedTest> trials;
+  for (const auto& [line, rate] : {std::pair("1 132 G0->G0->N", 900),
+                                   {"1 132 G0->G0->N", 3100},
+                                   {"1 132 G1->G1->N", 900},
+                                   {"1 132 G1->G1->N", 1200},
+                                   {"1 132 G1->G1->N", 9000}})
+    trials.push_back(judge_test(result_at(line, {static_cast<double>(rate)}), cluster));
+  ASSERT_EQ(trials[0].verdicts[0].rating, Rating::Low);
+  judge_only_best_trials(trials);
+  std::vector<Rating> ratings;
+  ratings.reserve(trials.size());
+  for (const JudgedTest& trial : trials) ratings.push_back(trial.verdicts[0].rating.value());
+  EXPECT_THAT(ratings, testing::ElementsAre(Rating::Unsaturated, Rating::Normal, Rating::Unsaturated,
+                                            Rating::Low, Rating::Untrusted));
 }
 
 TEST_F(Peaks, ABondIsLowAtOnePortsRateOnlyWithEnoughQueuePairs) {
