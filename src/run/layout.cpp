@@ -67,7 +67,7 @@ void lay_out_transfer(Layout& layout, const Transfer& transfer, size_t entry, si
                                   name("destination", work.destinations.size(), memory), entry};
     work.destinations.push_back({add_buffer_for(layout, route.executor, memory, bytes, expectation)});
     const MemoryTraits& traits = traits_of(memory.kind);
-    if (runs_as_dma(route.executor.kind) && traits.lies_on == DeviceKind::Node && traits.pinned)
+    if (runs_on_gpu(route.executor.kind) && traits.lies_on == DeviceKind::Node && traits.pinned)
       layout.buffers.back().gpu_writer = route.executor.index;
   }
   layout.assignment.items.emplace_back(std::move(work));

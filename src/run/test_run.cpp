@@ -98,13 +98,14 @@ void TestRun::allocate(TestResult& result) {
       });
   if (resources_.communicator.size() > 1) exchange_handles();
 
-  const auto note_use = [&](const BufferRef& ref, bool written) {
-    if (buffers_.is_local(ref.buffer))
-      cache_uses_[buffers_.at(ref.buffer).home].push_back({ref.buffer, written});
+  const auto note_use = [&](const BufferRef& ref, bool written, const Executor& executor) {
+    BufferUse use{ref.buffer, written};
+    if (runs_on_gpu(executor.kind) && executor.rank == resources_.rank) use.gpu = executor.index;
+    if (buffers_.is_local(ref.buffer)) cache_uses_[buffers_.at(ref.buffer).home].push_back(use);
   };
   for (const Work& work : layout_.assignment.all<Work>()) {
-    for (const BufferRef& ref : work.sources) note_use(ref, false);
-    for (const BufferRef& ref : work.destinations) note_use(ref, true);
+    for (const BufferRef& ref : work.sources) note_use(ref, false, work.executor);
+    for (const BufferRef& ref : work.destinations) note_use(ref, true, work.executor);
     if (runs_as_kernel(work.executor.kind) && work.executor.rank == resources_.rank)
       cache_uses_.try_emplace({DeviceKind::Gpu, work.executor.index});
   }

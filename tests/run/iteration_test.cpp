@@ -52,13 +52,33 @@ TEST_P(Iterations, TheCacheIsEvictedWithTheTestsOwnKindOfTrafficUnlessWarm) {
   EXPECT_THAT(launches_for("1 2 G0 G0 G0"), testing::Not(HasSubstr("evict")));
 }
 
-TEST_P(Iterations, AGpuRepeatsThePoisonOfTheHostMemoryThatItsCopyEngineWrites) {
+TEST_P(Iterations, AGpuRepeatsThePoisonOfTheHostMemoryThatItWrites) {
   settings.run.warmups = 0;
   settings.run.iterations = 1;
-  EXPECT_EQ(launches_for("1 2 N G0 C0"), " evict-r gate RUN");
+  EXPECT_EQ(launches_for("1 2 N G0 C0"), " fill evict-r gate RUN");
   EXPECT_EQ(launches_for("1 1 G0 D0 C0"), " fill check fill evict-r gate check");
   EXPECT_EQ(launches_for("1 1 G0 D0 H0"), " fill check evict-r check");
   EXPECT_EQ(launches_for("1 1 C0 C0 C0"), "");
+}
+
+TEST_P(Iterations, AGpuRewritesThePinnedSourceThatItIsToFindWarm) {
+  settings.run.warmups = 0;
+  settings.run.iterations = 2;
+  const auto copies_for = [&](const std::string& line) {
+    int copies = 0;
+    TamperingRuntime watching(
+        runtime(), [](KernelCall& /*call*/) {},
+        [&](const CopyRange* range) { copies += range != nullptr && range->bytes == bytes ? 1 : 0; });
+    SingleProcess process;
+    Engine engine(cluster(), process, &watching, hooks);
+    EXPECT_EQ(failures_of(engine.run(planned_line(line, bytes, settings, cluster()), settings)), "");
+    return copies;
+  };
+  EXPECT_EQ(copies_for("1 2 C0 G0 G0"), 0);
+  settings.run.cache = CacheMode::Warm;
+  EXPECT_EQ(copies_for("1 2 C0 G0 G0"), 2 * settings.run.iterations);
+  EXPECT_EQ(copies_for("1 2 G0 G0 C0"), 0);
+  EXPECT_EQ(copies_for("1 2 C0 C0 C0"), 0);
 }
 
 TEST_P(Iterations, ALinkThatLosesPoisonAndDataAlikeFails) {

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -37,6 +38,7 @@ void for_pattern_pieces(const Pattern& pattern, std::uint64_t begin, std::uint64
 struct BufferUse {
   size_t buffer = 0;
   bool written = false;
+  std::optional<int> gpu;  // of this rank, if the executor runs on one
 };
 
 // Does all untimed work on the buffers of one site. Only read() and write() are required; the other

@@ -84,7 +84,7 @@ class BufferSet : public MemoryContext {
 // returns when its work is complete.
 
 void fill_regions(BufferSet& buffers, std::span<const PatternRegion> regions);
-// Only the regions in host memory that a GPU's copy engine writes, each by that GPU.
+// Only the regions in host memory that a GPU writes, each by that GPU.
 void fill_by_gpu_writers(BufferSet& buffers, std::span<const PatternRegion> regions);
 std::vector<CheckTally> check_regions(BufferSet& buffers, std::span<const PatternRegion> regions);
 

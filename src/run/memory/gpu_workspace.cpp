@@ -74,6 +74,18 @@ void GpuWorkspace::download(void* host, const void* device, std::uint64_t bytes)
   }
 }
 
+void GpuWorkspace::rewrite(std::byte* host, std::uint64_t bytes) {
+  constexpr std::uint64_t kScratchBytes = 8 * kMiB;
+  if (!rewrite_scratch_)
+    rewrite_scratch_ = runtime_.allocate(gpu_, MemoryKind::Gpu, kScratchBytes, Sharing::None);
+  for (std::uint64_t done = 0; done < bytes; done += kScratchBytes) {
+    const std::uint64_t piece = std::min(bytes - done, kScratchBytes);
+    stream_->copy({rewrite_scratch_->data(), host + done, piece});
+    stream_->copy({host + done, rewrite_scratch_->data(), piece});
+  }
+  finish();
+}
+
 void GpuWorkspace::evict_cache(bool reads, bool writes) {
   const std::uint64_t bytes = 2 * info_.cache_bytes;
   if (bytes == 0) throw RunError(fmt::format("the cache size of GPU {} is unknown; use --cache warm", gpu_));

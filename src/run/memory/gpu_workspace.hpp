@@ -53,6 +53,10 @@ class GpuWorkspace {
   void upload(void* device, const void* host, std::uint64_t bytes);
   void download(void* host, const void* device, std::uint64_t bytes);
 
+  // Copies pinned host memory to the GPU and back, which leaves its lines where the GPU's writes land.
+  // Returns when that is complete.
+  void rewrite(std::byte* host, std::uint64_t bytes);
+
   // Queues traffic of the given kind that fills the L2 cache twice over.
   void evict_cache(bool reads, bool writes);
 
@@ -80,6 +84,7 @@ class GpuWorkspace {
   std::unique_ptr<GpuStream> stream_;
   std::unique_ptr<GpuAllocation> staging_;
   std::unique_ptr<GpuAllocation> eviction_scratch_;
+  std::unique_ptr<GpuAllocation> rewrite_scratch_;
   Arena device_{.on_gpu = true};
   Arena host_;
 };

@@ -22,7 +22,7 @@ class HostOwner final : public BufferOwner {
 
   Completion prepare_caches(std::span<const BufferUse> uses, bool just_poisoned) override {
     return [this, uses, just_poisoned] {
-      for (const BufferUse& use : uses) prepare_lines(buffers_.at(use.buffer), use.written, just_poisoned);
+      for (const BufferUse& use : uses) prepare_lines(use, just_poisoned);
     };
   }
 
@@ -44,16 +44,20 @@ class HostOwner final : public BufferOwner {
         });
   }
 
-  void prepare_lines(const Buffer& buffer, bool written, bool just_poisoned) const {
+  void prepare_lines(const BufferUse& use, bool just_poisoned) const {
+    const Buffer& buffer = buffers_.at(use.buffer);
     // Touching managed pages that wait on a GPU would bring them back before the timing starts.
-    if (written && traits_of(buffer.memory.kind).migrates && !is_gpu_memory(buffer.memory.kind)) return;
+    if (use.written && traits_of(buffer.memory.kind).migrates && !is_gpu_memory(buffer.memory.kind)) return;
     // A buffer of four times the cache evicts its own start long before that is needed again.
     const std::uint64_t cache_bytes = buffers_.machine.nodes.at(index_).cache_bytes;
     if (cache_bytes != 0 && buffer.bytes >= 4 * cache_bytes) return;
     // Poison from a CPU already lies where the mode wants it. Poison from a GPU may land in the cache.
     const bool streamed = just_poisoned && kStreamingPassesCaches && !buffer.gpu_writer;
     const bool cold = mode_ == CacheMode::Cold;
-    if (written && (streamed || !cold)) return;
+    if (use.written && (streamed || !cold)) return;
+    // A GPU is slowest at reading lines that a core holds, and fastest at those that it wrote itself.
+    if (!cold && use.gpu && traits_of(buffer.memory.kind).pinned)
+      return buffers_.workspaces.at(*use.gpu).rewrite(buffer.data(), buffer.bytes);
     for_ranges_on_node(buffers_.machine, index_, buffer.bytes, [&](std::uint64_t begin, std::uint64_t end) {
       (cold ? flush_from_caches : load_into_caches)({buffer.data() + begin, buffer.data() + end});
     });
