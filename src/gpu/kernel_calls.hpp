@@ -51,6 +51,22 @@ struct EvictKernel {
   bool writes = false;
 };
 
+// Keeps a copy that writes over a link from running ahead of one that reads over it. Both have the same
+// size. The writer waits only while the reader averages a tile in `slowest_tile_ticks`, so a slow reader
+// cannot make it slow.
+struct LeadingReader {
+  std::uint32_t task = 0;
+  float slowest_tile_ticks = 0;  // 0: there is no such reader
+};
+
+// Fetches a task's sources into the L2 cache in bursts, so that the memory seldom turns from writing to
+// reading. The blocks of `fetchers` consecutive tiles share a burst, `lead` tiles before it is needed.
+struct SourceBursts {
+  std::uint32_t tiles = 0;     // in a burst: a power of two, or 0 for no bursts
+  std::uint32_t fetchers = 1;  // a power of two, at most `tiles`
+  std::uint32_t lead = 0;
+};
+
 // With no source, word i of each destination becomes ramp_word(fill_first, i). One source is copied bit
 // for bit, and several are added as floats, in order. With no destination, checksum_term() of every word of
 // every source, in every pass, is added to the outcome's checksum.
@@ -65,16 +81,19 @@ struct TransferTask {
   std::int32_t xcc = -1;    // run only on this XCC
   bool leaves_gpu = false;  // a destination is not this GPU's own memory
   bool reads_back = false;  // a block waits for one tile's stores before it stores the next; copies only
+  LeadingReader leader;     // only if the shape is `copy_only`
+  SourceBursts bursts;      // only if it is not
 };
 
 // The launcher resets these to their defaults before each launch.
-struct alignas(128) TaskOutcome {
+struct TaskOutcome {
   std::uint64_t first_start = ~std::uint64_t{0};
   std::uint64_t last_stop = 0;  // taken once the data is visible at the destination
   std::uint64_t checksum = 0;
-  std::uint64_t tiles_taken = 0;
   std::uint64_t sub_executors_claimed = 0;  // used in the launch's first outcome only
   std::uint64_t gave_up = 0;                // the time-out passed between two passes
+  // Apart from the rest, so that claims do not queue behind the reports of blocks that end.
+  alignas(256) std::uint64_t tiles_taken = 0;
 };
 
 // One sub-executor: member `member` of task `task`.
@@ -104,7 +123,17 @@ struct KernelShape {
   // Non-zero picks the bulk-copy kernel, with this much shared memory a block. Its tasks have one
   // source and one destination.
   std::uint32_t staging_bytes = 0;
+  // The blocks that the GPU runs at once, if known. Where a task has more, each of the earlier ones
+  // leaves after its share of the tiles, to make room for the next.
+  std::uint32_t resident_blocks = 0;
 };
+
+// Whether the tile kernel runs this shape. Only that kernel follows a task's `leader` and `bursts`, and
+// only it and the bulk-copy kernel heed `resident_blocks`.
+constexpr bool fits_tile_kernel(const KernelShape& shape) {
+  return shape.staging_bytes == 0 && shape.distribution == Distribution::Tiles && !shape.by_wave &&
+         shape.word_size == 4 && (shape.unroll <= 4 || (shape.unroll == 8 && shape.copy_only));
+}
 
 inline constexpr int kUnitMaskWords = 8;
 

@@ -6,19 +6,14 @@
 #include <utility>
 
 #include "base/units.hpp"
+#include "gpu/nvidia_memory_tuning.hpp"
+#include "gpu/nvidia_pcie_tuning.hpp"
 #include "gpu/tuning.hpp"
 
 namespace xferbench {
 namespace {
 
 constexpr std::uint64_t kLeastTileBytes = 4 * kKiB;
-// Three times the bytes in flight that fill PCIe 5 x16, which leaves room for a far socket or a faster link.
-constexpr std::uint64_t kPcieWindowBytes = 384 * kKiB;
-
-bool one_way(std::span<const TransferTask> tasks) {
-  return std::ranges::all_of(
-      tasks, [](const TransferTask& task) { return task.source_count == 0 || task.destination_count == 0; });
-}
 
 // One sub-executor's share of `bytes`, to the nearest power of two, and at least one tile.
 std::uint64_t bytes_per_sub_executor(std::uint64_t bytes, std::span<const TransferTask> tasks) {
@@ -59,72 +54,56 @@ KernelShape vector_shape(std::span<const TransferTask> tasks, const Settings& se
   return shape;
 }
 
-// Plain copies within the GPU go through the bulk copy engine, unless a setting shapes the kernel.
-// That engine gets a few percent more out of each compute unit than loads and stores do.
-bool prefers_bulk_engine(const LaunchTasks& launch, const KernelShape& by_vectors, const GfxSettings& gfx,
-                         const GpuInfo& gpu) {
-  const bool left_to_tuning = by_vectors.distribution == Distribution::Tiles && !gfx.block_size &&
-                              !gfx.kernel && !gfx.temporal && !gfx.unroll && !gfx.word_size;
-  const bool local_copies = std::ranges::all_of(launch.places, [](const TaskPlaces& places) {
-    return places.sources == std::vector{OperandPlace::OwnMemory} && places.destinations == places.sources;
-  });
-  // Its staging takes so much shared memory that a compute unit holds only one block at a time.
-  const bool has_room = gfx.single_stream && gfx.cu_mask.empty() &&
-                        std::cmp_less_equal(total_sub_executors(launch.tasks), gpu.compute_units);
-  return gpu.bulk_copy && left_to_tuning && local_copies && has_room;
-}
-
-bool crosses_pcie(std::span<const OperandPlace> operands, const GpuInfo& gpu) {
-  return std::ranges::any_of(operands, [&](OperandPlace place) {
-    // Only a host that is reached over NVLink has native atomics.
-    return place == OperandPlace::PciePeer || (place == OperandPlace::PinnedHost && !gpu.host_native_atomics);
-  });
-}
-
-// A relay reads over PCIe and writes back over it. The link runs one way only while its first bytes in
-// flight arrive and while its last leave, so they must be few. The relays must be alike, since one that
-// ended long before the others would leave its part of the window unused.
-bool are_like_relays(const LaunchTasks& launch, const GpuInfo& gpu) {
-  const auto is_relay = [&](const TaskPlaces& places) {
-    return crosses_pcie(places.sources, gpu) && crosses_pcie(places.destinations, gpu);
-  };
-  return std::ranges::all_of(launch.places, is_relay) &&
-         std::ranges::all_of(launch.tasks, [&](const TransferTask& task) {
-           return task.words == launch.tasks[0].words && task.sub_executors == launch.tasks[0].sub_executors;
+// Whether all operands are in the GPU's own memory, and no setting shapes the kernel or its blocks' places.
+bool is_local_and_left_to_tuning(const LaunchTasks& launch, const KernelShape& shape,
+                                 const GfxSettings& gfx) {
+  const auto is_own = [](OperandPlace place) { return place == OperandPlace::OwnMemory; };
+  return shape.distribution == Distribution::Tiles && !gfx.block_size && !gfx.temporal && !gfx.unroll &&
+         !gfx.word_size && gfx.single_stream && gfx.cu_mask.empty() &&
+         std::ranges::all_of(launch.places, [&](const TaskPlaces& places) {
+           return std::ranges::all_of(places.sources, is_own) &&
+                  std::ranges::all_of(places.destinations, is_own);
          });
 }
 
-// Nothing limits a block's stores in flight, so on PCIe they crowd out the requests of a task that reads.
-// Sets `reads_back` for the writers where that is so, and where it cannot slow them.
-void limit_pcie_writers(const LaunchTasks& launch, const KernelShape& shape, const GpuInfo& gpu) {
-  const auto reads = [&](size_t task) { return crosses_pcie(launch.places[task].sources, gpu); };
-  const auto writes = [&](size_t task) { return crosses_pcie(launch.places[task].destinations, gpu); };
-  std::uint64_t reading_blocks = 0;
-  std::uint64_t writing_blocks = 0;
-  for (size_t i = 0; i < launch.tasks.size(); ++i) {
-    reading_blocks += reads(i) ? launch.tasks[i].sub_executors : 0;
-    writing_blocks += writes(i) ? launch.tasks[i].sub_executors : 0;
+// The bulk copy engine gets a few percent more out of each compute unit than loads and stores do. Its rings
+// are too large for many more blocks than units.
+bool prefers_bulk_engine(const LaunchTasks& launch, const GfxSettings& gfx, const GpuInfo& gpu) {
+  const bool plain_copies = std::ranges::all_of(launch.tasks, [](const TransferTask& task) {
+    return task.source_count == 1 && task.destination_count == 1;
+  });
+  return gpu.bulk_copy && !gfx.kernel && plain_copies &&
+         std::cmp_less_equal(total_sub_executors(launch.tasks), gpu.compute_units * 9 / 8);
+}
+
+// Under a mask, blocks take their turns in another way.
+KernelShape with_resident_blocks(KernelShape shape, const Settings& settings, const GpuInfo& gpu) {
+  if (!settings.gfx.cu_mask.empty()) return shape;
+  std::uint64_t per_unit = kTileThreadsPerUnit / shape.block_size;
+  if (shape.staging_bytes != 0) {
+    per_unit = std::min(per_unit, gpu.shared_bytes_per_block / shape.staging_bytes);
+  } else if (!fits_tile_kernel(shape)) {
+    return shape;
   }
-  // Readers with more blocks get their share of the link without help.
-  if (reading_blocks == 0 || reading_blocks > writing_blocks) return;
-  const std::uint64_t tile_bytes = std::uint64_t{4} * shape.word_size * shape.unroll * shape.block_size;
-  for (size_t i = 0; i < launch.tasks.size(); ++i) {
-    TransferTask& task = launch.tasks[i];
-    task.reads_back = writes(i) && !reads(i) && task.sub_executors * tile_bytes >= kPcieWindowBytes;
-  }
+  shape.resident_blocks = per_unit * gpu.compute_units;
+  return shape;
 }
 
 KernelShape shape_nvidia_launch(const LaunchTasks& launch, const Settings& settings, const GpuInfo& gpu) {
   // With a mask or narrow words, fewer bytes are in flight than the counts and the tile say.
   const bool tunes_pcie = settings.gfx.cu_mask.empty() && settings.gfx.word_size.value_or(4) == 4;
-  std::optional<std::uint64_t> window;
-  if (tunes_pcie && are_like_relays(launch, gpu)) window = kPcieWindowBytes;
+  const std::optional<std::uint64_t> window = tunes_pcie ? pcie_window(launch, gpu) : std::nullopt;
   if (launch.bulk) {
-    return window ? bulk_shape(launch.tasks, settings, gpu, bytes_per_sub_executor(*window, launch.tasks))
-                  : bulk_shape(launch.tasks, settings, gpu);
+    const std::uint64_t most_ring_bytes =
+        window ? bytes_per_sub_executor(*window, launch.tasks) : ~std::uint64_t{0};
+    return with_resident_blocks(bulk_shape(launch.tasks, settings, gpu, most_ring_bytes), settings, gpu);
   }
-  const KernelShape shape = vector_shape(launch.tasks, settings, gpu, window);
-  if (prefers_bulk_engine(launch, shape, settings.gfx, gpu)) return bulk_shape(launch.tasks, {}, gpu);
+  KernelShape shape = vector_shape(launch.tasks, settings, gpu, window);
+  if (is_local_and_left_to_tuning(launch, shape, settings.gfx)) {
+    if (prefers_bulk_engine(launch, settings.gfx, gpu)) return bulk_shape(launch.tasks, {}, gpu);
+    if (fills_gpu(launch.tasks, gpu)) tune_for_memory(launch, gpu, shape);
+  }
+  shape = with_resident_blocks(shape, settings, gpu);
   if (tunes_pcie && shape.copy_only && shape.distribution == Distribution::Tiles)
     limit_pcie_writers(launch, shape, gpu);
   return shape;

@@ -23,6 +23,19 @@ bool only_copies(std::span<const TransferTask> tasks) {
       tasks, [](const TransferTask& task) { return task.source_count <= 1 && task.destination_count <= 1; });
 }
 
+bool one_way(std::span<const TransferTask> tasks) {
+  return std::ranges::all_of(
+      tasks, [](const TransferTask& task) { return task.source_count == 0 || task.destination_count == 0; });
+}
+
+bool fills_gpu(std::span<const TransferTask> tasks, const GpuInfo& gpu) {
+  return 3 * total_sub_executors(tasks) >= 2 * static_cast<std::uint64_t>(gpu.compute_units);
+}
+
+std::uint64_t tile_bytes(const KernelShape& shape) {
+  return std::uint64_t{4} * shape.word_size * shape.unroll * shape.block_size;
+}
+
 KernelShape untuned_shape(std::span<const TransferTask> tasks, const Settings& settings,
                           std::uint32_t default_unroll) {
   const GfxSettings& gfx = settings.gfx;
@@ -41,8 +54,7 @@ KernelShape untuned_shape(std::span<const TransferTask> tasks, const Settings& s
 KernelShape bulk_shape(std::span<const TransferTask> tasks, const Settings& settings, const GpuInfo& gpu,
                        std::uint64_t most_ring_bytes) {
   constexpr std::uint64_t kRingHeaderBytes = 256;
-  const bool fills_gpu = 3 * total_sub_executors(tasks) >= 2 * static_cast<std::uint64_t>(gpu.compute_units);
-  const std::uint64_t ring = std::min((fills_gpu ? 64 : 192) * kKiB, most_ring_bytes);
+  const std::uint64_t ring = std::min((fills_gpu(tasks, gpu) ? 64 : 192) * kKiB, most_ring_bytes);
   const std::uint64_t staging = settings.bulk.staging_bytes.value_or(ring + kRingHeaderBytes);
   return {.block_size = static_cast<std::uint32_t>(settings.bulk.block_size.value_or(64)),
           .block_words = settings.data.block_bytes.value_or(kDefaultBlockBytes) / 4,

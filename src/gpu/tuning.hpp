@@ -25,10 +25,12 @@ struct LaunchTasks {
   std::span<TransferTask> tasks;
   std::span<const TaskPlaces> places;  // by task
   bool bulk = false;                   // executor T
+  double host_link_gbps = 0;           // the peak of one direction; 0 if unknown
 };
 
 struct VendorTuning {
-  // A setting that the user has set always holds. This may also set the tasks' `reads_back`.
+  // A setting that the user has set always holds. This may also set the tasks' `reads_back`, `leader` and
+  // `bursts`.
   KernelShape (*shape_launch)(const LaunchTasks& launch, const Settings& settings, const GpuInfo& gpu);
   // The size of the untimed copy before a lone DMA transfer, or 0 for none.
   std::uint64_t dma_lead_in_bytes;
@@ -45,6 +47,12 @@ std::vector<SubExecutor> sub_executor_order(std::span<const TransferTask> tasks,
 // What both vendors start from.
 std::uint64_t total_sub_executors(std::span<const TransferTask> tasks);
 bool only_copies(std::span<const TransferTask> tasks);
+// Whether every task only reads or only writes.
+bool one_way(std::span<const TransferTask> tasks);
+// Whether there are enough blocks for the memory to be the limit, rather than the compute units.
+bool fills_gpu(std::span<const TransferTask> tasks, const GpuInfo& gpu);
+// What one block of a kernel that loads and stores moves in a round.
+std::uint64_t tile_bytes(const KernelShape& shape);
 // The settings, and TransferBench's defaults for those that are not set.
 KernelShape untuned_shape(std::span<const TransferTask> tasks, const Settings& settings,
                           std::uint32_t default_unroll);

@@ -9,7 +9,7 @@ import statistics
 import sys
 from dataclasses import replace
 
-from measuring import Row, figure, in_turns, number_after, output, report, run_line
+from measuring import Row, figure, in_turns, number_after, output, repeated_warm_copies, report, run_line
 
 SIZE = "512M"
 
@@ -37,11 +37,20 @@ def plain_row(xferbench: str, nvbandwidth: str, case: str, line: str) -> Row:
     )
 
 
+def warm_row(xferbench: str, nvbandwidth: str, mib: int) -> Row:
+    """nvbandwidth takes no size below 1M, so shapes.py has those rows."""
+    return in_turns(
+        f"host_to_device_ce_warm_{mib}M",
+        "GB/s",
+        lambda: repeated_warm_copies(xferbench, f"{mib}M"),
+        lambda: their_figure(nvbandwidth, "host_to_device_memcpy_ce", "--bufferSize", str(mib)),
+    )
+
+
 def two_way_kernel_rows(xferbench: str, nvbandwidth: str) -> list[Row]:
     """nvbandwidth's one kernel reads and writes host memory in lockstep, as C0->G0->C0 does. By default
     it moves each address 16 times running, so that the host's caches serve it. xferbench moves each
-    once, and is held against the same. nvbandwidth has no case of two independent kernels, the slower
-    of which can equal lockstep only in a tie, so that row is only shown."""
+    once, and is held against the same. Of two transfers, the slower one is held against it."""
     case = "host_to_device_bidirectional_memcpy_sm"
 
     def once() -> float:
@@ -56,7 +65,7 @@ def two_way_kernel_rows(xferbench: str, nvbandwidth: str) -> list[Row]:
     return [
         lockstep,
         replace(lockstep, name="both_sm_against_16_repeats", reference=repeating, target=None),
-        replace(in_turns("both_sm_as_two_transfers", "GB/s", slower_of_two, once), target=None),
+        in_turns("both_sm_as_two_transfers", "GB/s", slower_of_two, once),
     ]
 
 
@@ -73,6 +82,7 @@ def latency_row(xferbench: str, nvbandwidth: str) -> Row:
 
 def main(xferbench: str, nvbandwidth: str) -> int:
     rows = [plain_row(xferbench, nvbandwidth, *case) for case in CASES.items()]
+    rows += [warm_row(xferbench, nvbandwidth, mib) for mib in (1, 8, 64)]
     return report([*rows, *two_way_kernel_rows(xferbench, nvbandwidth), latency_row(xferbench, nvbandwidth)])
 
 

@@ -83,6 +83,11 @@ def figure(xferbench: str, size: str, line: str, *flags: str) -> float:
     return float(test["pingpongs"][0]["round_trip_us"] if "+" in line else test["transfers"][0]["gbps"])
 
 
+def repeated_warm_copies(xferbench: str, size: str) -> float:
+    """The GB/s of what nvbandwidth does by default: 16 DMA copies in a row from the host to the GPU."""
+    return figure(xferbench, size, "1 1 C0->D0->G0", "--cache", "warm", "--num-subiterations", "16")
+
+
 def report(rows: list[Row]) -> int:
     """Returns the exit status: 1 if a row misses its target."""
     print(f"{'figure':32} {'ours':>9} {'baseline':>9} unit  ratio target")

@@ -26,19 +26,20 @@ def bandwidth_rows(xferbench: str) -> list[Row]:
         Row("byte_offset_4", figure(xferbench, "1G", COPY, "--byte-offset", "4"), plain, "GB/s", 0.90),
         Row("slowest_of_ten_to_fastest", min(copies), max(copies), "GB/s", 0.99),
         Row("checking_every_iteration", min(plain, checked_last), max(plain, checked_last), "GB/s", 0.98),
-        host_checking_row(xferbench),
+        host_checking_row(xferbench, "checking_in_host_memory", "1 1 G0->D0->C0"),
+        host_checking_row(xferbench, "checking_a_kernel_in_host_memory", "1 32 G0->G0->C0"),
         short_relay_row(xferbench),
         Row("copy_4K_against_limit", 1000 * statistics.mean(tiny["samples_ms"]), 4, "us", 1, True),
     ]
 
 
-def host_checking_row(xferbench: str) -> Row:
+def host_checking_row(xferbench: str, name: str, line: str) -> Row:
     """Here CPUs poison and check the destination, which some hosts make the next copy pay for."""
 
     def to_host(validation: str) -> float:
-        return figure(xferbench, "256M", "1 1 G0->D0->C0", "--always-validate", validation)
+        return figure(xferbench, "256M", line, "--always-validate", validation)
 
-    row = in_turns("checking_in_host_memory", "GB/s", lambda: to_host("1"), lambda: to_host("0"))
+    row = in_turns(name, "GB/s", lambda: to_host("1"), lambda: to_host("0"))
     return replace(row, target=0.98)
 
 

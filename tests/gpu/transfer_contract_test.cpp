@@ -161,6 +161,61 @@ TEST_P(TransferContract, MoreSubExecutorsThanTheGpuHoldsAtOnce) {
     EXPECT_TRUE(rig.works_with({.distribution = distribution}));
 }
 
+// The checksum of a read shows that no tile was left out or moved twice.
+TEST_P(TransferContract, BlocksThatTakeTurnsMoveEveryTileOnce) {
+  Workbench bench(runtime(), 0);
+  const std::uint64_t words = 4 * long_words();
+  TransferRig rig(bench, {{.words = words, .sub_executors = 37, .offset = 1},
+                          {.destinations = 0, .words = words, .sub_executors = 300},
+                          {.sources = 0, .words = words, .sub_executors = 5}});
+  TransferRig lone_copy(bench, {{.words = words, .sub_executors = 37, .offset = 3}});
+  for (const std::uint32_t passes : {1, 3}) {
+    for (const std::uint32_t resident : {1, 4, 36, 299}) {
+      rig.call().passes = lone_copy.call().passes = passes;
+      KernelShape shape{.block_size = 128, .distribution = Distribution::Tiles, .resident_blocks = resident};
+      for (const bool copy_only : {false, true}) {
+        shape.copy_only = copy_only;
+        EXPECT_TRUE(rig.works_with(shape));
+        EXPECT_TRUE(lone_copy.works_with(shape));
+      }
+      shape.staging_bytes = bench.info().bulk_copy ? 16384 : 0;
+      EXPECT_TRUE(lone_copy.works_with(shape));
+    }
+  }
+}
+
+TEST_P(TransferContract, SumsOfEveryLengthWithAndWithoutBursts) {
+  Workbench bench(runtime(), 0);
+  std::vector<TaskSketch> sketches;
+  for (std::uint32_t sources = 1; sources <= kMaxOperands; ++sources) {
+    sketches.push_back({.sources = sources,
+                        .destinations = sources % 3,
+                        .words = long_words() / 8,
+                        .sub_executors = 3,
+                        .offset = sources});
+    if (sources % 2 == 1) sketches.back().bursts = {.tiles = 8, .fetchers = 2, .lead = sources};
+  }
+  TransferRig rig(bench, sketches);
+  for (const std::uint32_t unroll : {1, 2, 3, 4}) {
+    for (const Distribution distribution : kEveryDistribution)
+      EXPECT_TRUE(rig.works_with({.block_size = 128, .unroll = unroll, .distribution = distribution}));
+  }
+}
+
+// The last writer's leader is too short to claim a tile, so it stands still.
+TEST_P(TransferContract, AWriterEndsWhateverItsLeaderDoes) {
+  Workbench bench(runtime(), 0);
+  const auto tile_ticks = static_cast<float>(bench.ticks_in(1e-5));
+  TransferRig rig(bench, {{.words = long_words()},
+                          {.words = long_words(), .sub_executors = 4, .leader = {0, tile_ticks}},
+                          {.words = 99},
+                          {.words = long_words(), .sub_executors = 4, .leader = {2, tile_ticks}}});
+  for (const std::uint32_t passes : {1, 3}) {
+    rig.call().passes = passes;
+    EXPECT_TRUE(rig.works_with({.distribution = Distribution::Tiles, .copy_only = true}));
+  }
+}
+
 TEST_P(TransferContract, OperandsInHostMemory) {
   Workbench bench(runtime(), 0);
   TransferRig rig(bench, any_operands(), bench, bench, MemoryKind::Pinned);

@@ -31,10 +31,10 @@ Pattern result_pattern(const TaskSketch& sketch, std::uint64_t key) {
 std::string describe(const KernelShape& shape) {
   return fmt::format(
       "block {}, unroll {}, word size {}, distribution {}, wave order {}, block words {}, streaming {}/{}, "
-      "wave sub_executors {}, copy only {}, staging {}",
+      "wave sub_executors {}, copy only {}, staging {}, resident {}",
       shape.block_size, shape.unroll, shape.word_size, static_cast<int>(shape.distribution), shape.wave_order,
       shape.block_words, shape.streaming_loads, shape.streaming_stores, shape.by_wave, shape.copy_only,
-      shape.staging_bytes);
+      shape.staging_bytes, shape.resident_blocks);
 }
 
 TransferKernel transfer_kernel_of(Workbench& bench, const std::vector<TransferTask>& tasks) {
@@ -83,7 +83,9 @@ TransferRig::TransferRig(Workbench& bench, const std::vector<TaskSketch>& sketch
                       .fill_first = static_cast<std::uint32_t>(key),
                       .xcc = sketch.xcc,
                       .leaves_gpu = &to != &bench || !is_gpu_memory(kind),
-                      .reads_back = sketch.reads_back};
+                      .reads_back = sketch.reads_back,
+                      .leader = sketch.leader,
+                      .bursts = sketch.bursts};
     std::uint64_t checksum = 0;
     for (std::uint32_t i = 0; i < sketch.sources; ++i, next_source += stretch_for(sketch)) {
       const std::span data(&source_data[next_source + sketch.offset], sketch.words);

@@ -17,6 +17,8 @@ struct TaskSketch {
   std::uint32_t skew = 0;    // further words, for destinations alone
   std::int32_t xcc = -1;
   bool reads_back = false;
+  LeadingReader leader;
+  SourceBursts bursts;
 };
 
 std::string describe(const KernelShape& shape);

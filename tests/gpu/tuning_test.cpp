@@ -55,9 +55,82 @@ TEST(KernelShape, EverySettingOverridesTheTunedChoice) {
 TEST(KernelShape, LocalCopiesGoInBulkOnlyWhileNothingIsSet) {
   const GpuInfo gpu{.compute_units = 132, .shared_bytes_per_block = 200'000, .bulk_copy = true};
   EXPECT_GT(local_shape(big_copies({8, 8}), {}, GpuVendor::Nvidia, gpu).staging_bytes, 0U);
-  EXPECT_EQ(local_shape(big_copies({133}), {}, GpuVendor::Nvidia, gpu).staging_bytes, 0U);
+  EXPECT_EQ(local_shape(big_copies({200}), {}, GpuVendor::Nvidia, gpu).staging_bytes, 0U);
   EXPECT_EQ(local_shape(big_copies({8}), {}, GpuVendor::Amd, gpu).staging_bytes, 0U);
   EXPECT_EQ(local_shape(big_copies({8}), {.gfx = {.unroll = 4}}, GpuVendor::Nvidia, gpu).staging_bytes, 0U);
+}
+
+const GpuInfo kHopper{.compute_units = 132,
+                      .clock_khz = 1'000'000,
+                      .shared_bytes_per_block = 227 << 10,
+                      .cache_bytes = 50 << 20,
+                      .bulk_copy = true};
+
+// The shape of one local transfer, and its task after the tuning.
+std::pair<KernelShape, TransferTask> tuned_locally(TransferTask task, const Settings& settings = {}) {
+  const TaskPlaces places{std::vector(task.source_count, OperandPlace::OwnMemory),
+                          std::vector(task.destination_count, OperandPlace::OwnMemory)};
+  const KernelShape shape = kNvidiaTuning.shape_launch({{&task, 1}, {&places, 1}}, settings, kHopper);
+  return {shape, task};
+}
+
+TEST(KernelShape, ManyBlocksKeepAboutTheSameBytesInFlightAndAllHaveWork) {
+  for (std::uint32_t count = 149; count <= 65536; count += count / 16) {
+    SCOPED_TRACE(count);
+    const auto [shape, task] = tuned_locally(big_copies({count})[0]);
+    ASSERT_TRUE(fits_tile_kernel(shape));
+    EXPECT_EQ(shape.resident_blocks * shape.block_size, 132 * 1024U);
+    const std::uint64_t per_unit = std::min(count, shape.resident_blocks) * tile_bytes(shape) / 132;
+    EXPECT_THAT(per_unit >> 10, testing::AllOf(testing::Ge(32U), testing::Le(64U)));
+    EXPECT_LE(count * tile_bytes(shape), 4 * task.words);
+  }
+}
+
+TEST(KernelShape, EveryLocalTransferGetsAShapeThatCanBeLaunched) {
+  for (std::uint32_t operands = 1; operands < 81; ++operands) {
+    for (const std::uint32_t count : {1, 88, 132, 133, 529, 65536}) {
+      for (const std::uint64_t words : {1ULL, 1ULL << 18, 1ULL << 33}) {
+        const auto [shape, task] = tuned_locally({.source_count = operands / 9,
+                                                  .destination_count = operands % 9,
+                                                  .words = words,
+                                                  .sub_executors = count});
+        ASSERT_THAT(shape.block_size, testing::AnyOf(64U, 128U, 256U, 512U, 1024U));
+        ASSERT_THAT(shape.unroll, testing::AnyOf(1U, 2U, 3U, 4U, 8U, 16U));
+        ASSERT_TRUE(task.bursts.tiles == 0 ||
+                    (fits_tile_kernel(shape) && task.bursts.tiles % task.bursts.fetchers == 0));
+      }
+    }
+  }
+}
+
+TEST(KernelShape, SourcesComeInBurstsOnlyWhereWritesSaturateTheMemory) {
+  const auto has_bursts = [](std::uint32_t destinations, std::uint64_t words, std::uint32_t count,
+                             const Settings& settings = {}) {
+    const TransferTask task{
+        .source_count = 2, .destination_count = destinations, .words = words, .sub_executors = count};
+    return tuned_locally(task, settings).second.bursts.tiles != 0;
+  };
+  EXPECT_TRUE(has_bursts(4, 1 << 26, 132));
+  EXPECT_FALSE(has_bursts(2, 1 << 26, 132));
+  EXPECT_FALSE(has_bursts(4, 1 << 20, 132));
+  EXPECT_FALSE(has_bursts(4, 1 << 26, 8));
+  EXPECT_FALSE(has_bursts(4, 1 << 26, 132, {.gfx = {.temporal = 0}}));
+}
+
+TEST(KernelShape, AWriterToTheHostFollowsALikeReaderDownToHalfOfThePeak) {
+  const auto slowest_leader_gbps = [](std::uint64_t words_read, double peak_gbps) {
+    std::vector<TransferTask> tasks = big_copies({32, 32});
+    tasks[1].words = words_read;
+    const std::vector<TaskPlaces> places{{{OperandPlace::OwnMemory}, {OperandPlace::PinnedHost}},
+                                         {{OperandPlace::PinnedHost}, {OperandPlace::OwnMemory}}};
+    const KernelShape shape = kNvidiaTuning.shape_launch({tasks, places, false, peak_gbps}, {}, kHopper);
+    EXPECT_EQ(tasks[1].leader.slowest_tile_ticks, 0);
+    const LeadingReader leader = tasks[0].leader;
+    return leader.task == 1 ? static_cast<double>(tile_bytes(shape)) / leader.slowest_tile_ticks : 0;
+  };
+  EXPECT_NEAR(slowest_leader_gbps(1 << 26, 63), 31.5, 0.01);
+  EXPECT_EQ(slowest_leader_gbps(1 << 25, 63), 0);
+  EXPECT_EQ(slowest_leader_gbps(1 << 26, 0), 0);
 }
 
 TEST(KernelShape, BlockOrders) {

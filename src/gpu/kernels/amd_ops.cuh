@@ -33,6 +33,9 @@ __device__ inline void store_words(std::uint32_t* address, const Words<Count>& w
   }
 }
 
+// AMD's tuning asks for no prefetching.
+__device__ inline void prefetch_words(const std::uint32_t* /*address*/, std::uint32_t /*count*/) {}
+
 __device__ inline std::uint64_t load_link(std::uint64_t address) {
   return *(const XFERBENCH_GLOBAL std::uint64_t*)address;
 }
@@ -73,13 +76,18 @@ __device__ inline void await_loads() {
 // No instruction is moved across this point, so a use cannot make the later loads wait.
 __device__ inline void keep_order() { __builtin_amdgcn_sched_barrier(0); }
 
-// Before gfx90a, a thread of a large block has too few registers for them.
-template <int Unroll, bool CopyOnly>
+// Before gfx90a, a thread of a large block has half the registers.
 #if defined(__gfx900__) || defined(__gfx906__) || defined(__gfx908__)
-constexpr bool kWantsFixedLoops = false;
+constexpr bool kHasFewRegisters = true;
 #else
-constexpr bool kWantsFixedLoops = true;
+constexpr bool kHasFewRegisters = false;
 #endif
+
+template <int Unroll, bool CopyOnly>
+constexpr bool kWantsFixedLoops = !kHasFewRegisters;
+
+// The 16-byte loads of a sum's further sources that fit a thread's registers.
+constexpr int kMostTermLoads = kHasFewRegisters ? 4 : 12;
 
 template <unsigned Register, unsigned Offset, unsigned Bits>
 __device__ inline std::uint32_t hardware_field() {

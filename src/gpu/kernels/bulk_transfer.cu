@@ -4,6 +4,7 @@
 
 #include "gpu/kernels/mover.cuh"
 #include "gpu/kernels/sub_executors.cuh"
+#include "gpu/kernels/tile_claims.cuh"
 
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
 #define XFERBENCH_BULK_ENGINE
@@ -113,11 +114,14 @@ __device__ inline void transfer_in_bulk(const TransferKernel& call, const SubExe
   const std::uint64_t group_start = std::uint64_t{member} * group.threads;
   if (member >= chunks && group_start >= split.edge_words()) return;
   const bool issues_copies = group.thread == 0;
-  const bool claims_tiles =
-      call.shape.distribution == Distribution::Tiles && chunks > 2 * kMostStages * std::uint64_t{members};
-  const auto claim = [&] {
-    return claims_tiles && issues_copies ? atomicAdd(atomic_cell(&outcome.tiles_taken), 1) : 0;
-  };
+  // Claiming pays once the blocks that run at a time have several rings of chunks each.
+  const std::uint32_t resident = call.shape.resident_blocks;
+  const std::uint64_t running = resident == 0 ? members : min(members, resident);
+  const bool claims_tiles = call.shape.distribution == Distribution::Tiles &&
+                            chunks > 2 * kMostStages * running && chunks > 2 * std::uint64_t{members};
+  TileClaims claims(outcome);
+  claims.limit_to_share(call, member, members, chunks);
+  const auto claim = [&] { return claims_tiles && issues_copies ? claims.claim() : 0; };
 
   Mover<true> mover(task, {});
   if (issues_copies) ring.open();

@@ -2,6 +2,8 @@
 
 // One thread's loads, additions and stores.
 
+#include <algorithm>
+
 #include "gpu/kernel_calls.hpp"
 #include "gpu/kernels/device_ops.cuh"
 
@@ -11,6 +13,10 @@ struct Streaming {
   bool loads;
   bool stores;
 };
+
+// How many further sources of a sum are loaded together. Narrow words are not worth the code.
+template <int Width, int Unroll>
+constexpr int kSourcesAtOnce = Width == 4 ? std::clamp(kMostTermLoads / Unroll, 1, 3) : 1;
 
 template <bool CopyOnly>
 class Mover {
@@ -26,20 +32,17 @@ class Mover {
 
   // Moves `Unroll` groups of `Width` words, from word `first` on and `step` words apart.
   // `during_loads` runs while the loads are in flight.
-  template <int Width, int Unroll, class DuringLoads>
+  template <int Width, int Unroll, int SourcesAtOnce = kSourcesAtOnce<Width, Unroll>, class DuringLoads>
   __device__ __forceinline__ void move(std::uint64_t first, std::uint32_t step,
                                        const DuringLoads& during_loads) {
     Words<Width> values[Unroll];
     if (sources_ == 0) {
       generate(first, step, values);
     } else {
-      load(source_ + first, step, values);
+      load<1>(&source_, first, step, &values);
     }
     during_loads();
-    if constexpr (!CopyOnly) {
-#pragma unroll 1
-      for (std::uint32_t i = 1; i < sources_; ++i) add(task_.sources[i] + first, step, values);
-    }
+    if constexpr (!CopyOnly) add_sources<SourcesAtOnce>(1, first, step, values);
     if (destinations_ == 0) {
 #pragma unroll
       for (const Words<Width>& value : values) add_words_to_checksum(value);
@@ -77,17 +80,29 @@ class Mover {
   }
 
   // The barriers keep the two branches apart: merged, they would lose the streaming hint.
-  template <int Width, int Unroll>
-  __device__ __forceinline__ void load(const std::uint32_t* from, std::uint32_t step,
-                                       Words<Width> (&values)[Unroll]) const {
+  template <int Sources, int Width, int Unroll>
+  __device__ __forceinline__ void load(const std::uint32_t* const* sources, std::uint64_t first,
+                                       std::uint32_t step, Words<Width> (*values)[Unroll]) const {
+    const std::uint32_t* from[Sources];
+#pragma unroll
+    for (int source = 0; source < Sources; ++source) from[source] = sources[source] + first;
     if (streaming_.loads) {
       compiler_barrier();
-#pragma unroll
-      for (int u = 0; u < Unroll; ++u, from += step) values[u] = load_words<Width, true>(from);
+      load_from<true>(from, step, values);
       compiler_barrier();
     } else {
+      load_from<false>(from, step, values);
+    }
+  }
+
+  template <bool Streams, int Sources, int Width, int Unroll>
+  __device__ __forceinline__ static void load_from(const std::uint32_t* (&from)[Sources], std::uint32_t step,
+                                                   Words<Width> (*values)[Unroll]) {
 #pragma unroll
-      for (int u = 0; u < Unroll; ++u, from += step) values[u] = load_words<Width, false>(from);
+    for (int source = 0; source < Sources; ++source) {
+#pragma unroll
+      for (int u = 0; u < Unroll; ++u, from[source] += step)
+        values[source][u] = load_words<Width, Streams>(from[source]);
     }
   }
 
@@ -105,28 +120,39 @@ class Mover {
     }
   }
 
-  // A further source. Long unrolls take it a few groups at a time, to stay within the registers.
-  template <int Width, int Unroll>
-  __device__ __forceinline__ void add(const std::uint32_t* from, std::uint32_t step,
+  // The sources from `next` on, `Sources` at a time while that many are left.
+  template <int Sources, int Width, int Unroll>
+  __device__ __forceinline__ void add_sources(std::uint32_t next, std::uint64_t first, std::uint32_t step,
+                                              Words<Width> (&sums)[Unroll]) {
+#pragma unroll 1
+    for (; next + Sources <= sources_; next += Sources) add<Sources>(next, first, step, sums);
+    if constexpr (Sources > 1) add_sources<Sources - 1>(next, first, step, sums);
+  }
+
+  // All loads are issued before one is used. Long unrolls take a few groups at a time, to stay within the
+  // registers.
+  template <int Sources, int Width, int Unroll>
+  __device__ __forceinline__ void add(std::uint32_t next, std::uint64_t first, std::uint32_t step,
                                       Words<Width> (&sums)[Unroll]) {
     constexpr int kBatch = Unroll > 8 ? 8 : Unroll;
 #pragma unroll
     for (int done = 0; done < Unroll; done += kBatch) {
-      Words<Width> terms[kBatch];
-      load(from + std::uint64_t{step} * done, step, terms);
+      Words<Width> terms[Sources][kBatch];
+      load<Sources>(&task_.sources[next], first + std::uint64_t{step} * done, step, terms);
       keep_order();
 #pragma unroll
-      for (int u = 0; u < kBatch; ++u) {
-        if (destinations_ == 0) {
-          add_words_to_checksum(terms[u]);
-        } else {
+      for (int source = 0; source < Sources; ++source) {
 #pragma unroll
-          for (int w = 0; w < Width; ++w) {
-            sums[done + u].word[w] = as_bits(as_float(sums[done + u].word[w]) + as_float(terms[u].word[w]));
-          }
-        }
+        for (int u = 0; u < kBatch; ++u) add_term(sums[done + u], terms[source][u]);
       }
     }
+  }
+
+  template <int Width>
+  __device__ __forceinline__ void add_term(Words<Width>& sum, const Words<Width>& term) {
+    if (destinations_ == 0) return add_words_to_checksum(term);
+#pragma unroll
+    for (int w = 0; w < Width; ++w) sum.word[w] = as_bits(as_float(sum.word[w]) + as_float(term.word[w]));
   }
 
   template <int Width>

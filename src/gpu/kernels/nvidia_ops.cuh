@@ -27,6 +27,14 @@ __device__ inline void store_words(std::uint32_t* address, const Words<Count>& w
   }
 }
 
+// Starts to load words into the L2 cache, from sm_90 on. Address and length are multiples of 16 bytes.
+__device__ inline void prefetch_words([[maybe_unused]] const std::uint32_t* address,
+                                      [[maybe_unused]] std::uint32_t count) {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(address), "r"(4 * count) : "memory");
+#endif
+}
+
 // Through all caches.
 __device__ inline std::uint64_t load_link(std::uint64_t address) {
   std::uint64_t next = 0;
@@ -62,6 +70,9 @@ __device__ inline void drain_stores() {}
 // Each register is tracked by itself, so branches in a loop cost no waits.
 __device__ inline void await_loads() {}
 __device__ inline void keep_order() {}
+
+// The 16-byte loads of a sum's further sources that fit a thread's registers.
+constexpr int kMostTermLoads = 4;
 
 // Fixed loops would only cost registers here. One kernel that the tuning never picks has them all the
 // same, so that the tests run them on NVIDIA GPUs too.

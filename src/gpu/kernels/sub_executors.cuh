@@ -65,9 +65,10 @@ __device__ inline void claim_sub_executors(const TransferKernel& call, std::uint
     if (first_sub_executor >= call.sub_executor_count) return;
     const std::uint32_t sub_executor = uniform(first_sub_executor + threadIdx.x / group_size);
     if (sub_executor >= call.sub_executor_count) continue;
-    const std::int32_t xcc = call.tasks[call.sub_executors[sub_executor].task].xcc;
-    if (call.xcc_spread > 1 && (xcc < 0 ? blockIdx.x % call.xcc_spread != 0 : xcc_id() != unsigned(xcc)))
-      continue;
+    if (call.xcc_spread > 1) {
+      const std::int32_t xcc = call.tasks[call.sub_executors[sub_executor].task].xcc;
+      if (xcc < 0 ? blockIdx.x % call.xcc_spread != 0 : xcc_id() != unsigned(xcc)) continue;
+    }
     if (call.units != nullptr && group.thread == 0) call.units[sub_executor] = unit_location();
     run(sub_executor, group);
   } while (masked);
@@ -79,6 +80,8 @@ class GroupTimer {
   __device__ explicit GroupTimer(const ThreadGroup& group) : group_(group), start_(clock_ticks()) {
     group_.sync();
   }
+
+  [[nodiscard]] __device__ std::uint64_t start() const { return start_; }
 
   // Whether the time-out has passed. The whole group calls this between passes.
   [[nodiscard]] __device__ bool timed_out(const TransferKernel& call, TaskOutcome& outcome) const {
@@ -125,7 +128,8 @@ inline KernelLaunch transfer_launch(const void* function, const TransferKernel& 
   return {function, blocks, call.shape.block_size, shared_bytes, &call};
 }
 
-// The two kernels behind TransferKernel.
+// The three kernels behind TransferKernel.
+KernelLaunch tile_launch(const TransferKernel& call, const LaunchLimits& limits);
 KernelLaunch vector_launch(const TransferKernel& call, const LaunchLimits& limits);
 KernelLaunch bulk_launch(const TransferKernel& call, const LaunchLimits& limits);
 

@@ -11,6 +11,7 @@
 #include "run/executors/stream_job.hpp"
 #include "run/memory/buffer_set.hpp"
 #include "run/memory/gpu_workspace.hpp"
+#include "topology/host_link.hpp"
 
 namespace xferbench {
 namespace {
@@ -159,8 +160,10 @@ class KernelJob final : public StreamJob {
       places.push_back({places_of(work->sources, row.index), places_of(work->destinations, row.index)});
       launch.entries.push_back(work->entry);
     }
+    const Machine& machine = context().machine();
+    const double host_link_gbps = host_link_of(machine, machine.gpus.at(row.index)).peak_gbps;
     const KernelShape shape =
-        tuning_of(context().machine().vendor).shape_launch({tasks, places, bulk}, settings, gpu);
+        tuning_of(machine.vendor).shape_launch({tasks, places, bulk, host_link_gbps}, settings, gpu);
     launch.sub_executors = sub_executor_order(
         tasks, bulk ? settings.bulk.block_order : settings.gfx.block_order, settings.data.seed);
     const bool names_xccs = std::ranges::any_of(tasks, [](const auto& task) { return task.xcc >= 0; });
