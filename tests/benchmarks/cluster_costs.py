@@ -70,10 +70,21 @@ def nicp2p_rows(xferbench: str, nicp2p_table: str, folder: Path) -> list[Row]:
     ]
 
 
+def write_small_host(folder: Path) -> str:
+    """One GPU and one NIC, since every emulated device of every rank has threads of its own."""
+    machine = json.loads(HOST.read_text())["topology"][0]
+    gpu = machine["gpus"][0]
+    gpu |= {"links": gpu["links"][:1], "nearest_nics": [0]}
+    machine |= {"gpus": [gpu], "nics": machine["nics"][:1]}
+    path = folder / "small.json"
+    path.write_text(json.dumps({"schema": 1, "topology": [machine]}))
+    return str(path)
+
+
 def traffic_per_test(emulated: str, folder: Path, ranks: int) -> tuple[float, float, float]:
     """In a healthcheck over sockets: rank 0's kB, and the kB and messages of the last rank."""
     counts, result = folder / "traffic.json", folder / "run.json"
-    command = [emulated, "--machine", str(HOST), "--ranks", str(ranks), "--join", "sockets"]
+    command = [emulated, "--machine", write_small_host(folder), "--ranks", str(ranks), "--join", "sockets"]
     command += ["--traffic", str(counts), "healthcheck", "--timeout", "600", "--json", str(result)]
     environment = os.environ | {"XFERBENCH_TEST_SHRINK": "1"}
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL, env=environment)
