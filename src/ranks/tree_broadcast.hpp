@@ -12,7 +12,7 @@ namespace xferbench {
 inline constexpr int kTreeFanOut = 4;
 // Up to so many ranks, or so many bytes, rank 0 sends a broadcast to each rank itself.
 inline constexpr int kMostRanksWithoutTree = 8;
-inline constexpr size_t kMostBytesWithoutTree = 4096;
+inline constexpr size_t kMostBytesWithoutTree = 256;
 
 // Gives rank 0's bytes to every rank. Long ones go down a tree of the ranks that are not lost. Rank 0 then
 // asks who still lacks them, and sends those ranks a copy itself. A firewall between the ranks, or the loss
