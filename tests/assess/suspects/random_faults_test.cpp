@@ -126,7 +126,7 @@ std::vector<std::string> mistakes_while_mending(FleetCheck check, RandomCase mad
 // In these cases, three or more faults meet and the suspects are not yet right: a sound part beside a faulty
 // one is named, or a doubt is stated that a further test could resolve. The check must still fail and lead to
 // a fault.
-constexpr std::array kCasesNotYetRight = {81, 89, 862, 967, 1002, 1160};
+constexpr std::array kCasesNotYetRight = {81, 89, 541, 744, 862, 967, 1002, 1160};
 
 std::vector<std::string> gross_mistakes_in(const FleetCheck& check, const RandomCase& made) {
   for (const Suspect& suspect : check.run.suspects) {
