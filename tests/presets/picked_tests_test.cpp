@@ -115,7 +115,7 @@ TEST_F(PickedTests, LimitsDoNotAccuseABusyGpu) {
   cluster = {shipped_machine("mi300x-8")};
   for (Gpu& gpu : cluster[0].gpus) gpu.busy = true;
   EXPECT_EQ(check(), 2) << text;
-  EXPECT_THAT(judged.tests, IsEmpty());
+  EXPECT_THAT(lines_from(0), Not(HasSubstr("G")));
   EXPECT_THAT(text, HasSubstr("NOT TESTED"));
 }
 
@@ -200,12 +200,12 @@ TEST_F(PickedTests, WhatTheUserOrALimitSetsStays) {
 }
 
 TEST_F(PickedTests, EveryClassComesBeforeTheRest) {
-  limit_s = 9;
+  limit_s = 12;
   EXPECT_EQ(check(), 2);
   std::set<std::string> classes;
-  for (const JudgedTest& test : judged.tests) classes.insert(test.label.substr(0, test.label.find(", GPU")));
-  EXPECT_EQ(judged.tests.size(), 9U);
-  EXPECT_EQ(classes.size(), 9U);
+  for (const JudgedTest& test : judged.tests) classes.insert(test.label.substr(0, test.label.find(',')));
+  EXPECT_EQ(judged.tests.size(), 12U);
+  EXPECT_EQ(classes.size(), 12U);
   EXPECT_THAT(judged.untested, ElementsAre(HasSubstr("GPU to GPU (52 of 56), Peer read (52 of 56)")));
 }
 
