@@ -4,6 +4,13 @@
 
 namespace xferbench {
 
+std::vector<std::string> names_of(std::span<const CopyWay> ways) {
+  std::vector<std::string> names;
+  names.reserve(ways.size());
+  for (const CopyWay& way : ways) names.emplace_back(way.name);
+  return names;
+}
+
 std::vector<std::pair<std::string, Transfer>> copies_in_pieces(const Cluster& cluster, int rank,
                                                                std::uint64_t bytes) {
   constexpr std::uint64_t kPieces = 5;

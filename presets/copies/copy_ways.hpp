@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -35,6 +36,8 @@ inline constexpr std::array<CopyWay, 6> kHostMemoryWays = {{
     {"managed prefetch", ExecutorKind::Dma, MemoryKind::ManagedOnHost},
     {"managed faults", ExecutorKind::Gfx, MemoryKind::ManagedOnHost},
 }};
+
+std::vector<std::string> names_of(std::span<const CopyWay> ways);
 
 // For `selftest`: a copy of about that size to the rank's first GPU in each of those ways, with its name.
 std::vector<std::pair<std::string, Transfer>> copies_in_pieces(const Cluster& cluster, int rank,

@@ -152,10 +152,10 @@ class HostMemoryPreset final : public TablePreset {
 
   [[nodiscard]] Document view(Results results) const override {
     std::vector<std::string> rows;
-    std::vector<std::string> columns;
+    rows.reserve(rows_.size());
     for (const auto& [node, gpu] : rows_)
       rows.push_back(fmt::format("{}, {}", label_for(nodes_[node]), device_name(gpu)));
-    for (const CopyWay& way : kHostMemoryWays) columns.emplace_back(way.name);
+    const std::vector<std::string> columns = names_of(kHostMemoryWays);
     Document document = {Text{fmt::format(
         "[{} bytes per copy] [timed by the host, from the first call to the last byte]", bytes())}};
     for (size_t direction = 0; direction < copies_.size(); ++direction) {

@@ -127,9 +127,9 @@ class ScatterPreset final : public TablePreset {
 
   [[nodiscard]] Document view(Results results) const override {
     std::vector<std::string> rows;
-    std::vector<std::string> columns;
+    rows.reserve(piece_sizes_.size());
     for (const std::uint64_t piece : piece_sizes_) rows.push_back(format_size(piece));
-    for (const CopyWay& way : kScatterWays) columns.emplace_back(way.name);
+    const std::vector<std::string> columns = names_of(kScatterWays);
     Document document = {
         Text{fmt::format("[{} bytes in pieces at shuffled addresses] [timed by the host, from the first call "
                          "to the last byte]",
