@@ -39,6 +39,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2.1)
 pkg_check_modules(ibverbs REQUIRED IMPORTED_TARGET libibverbs)
+pkg_check_modules(uring REQUIRED IMPORTED_TARGET liburing)
 
 include(cmake/Layers.cmake)
 
@@ -54,7 +55,7 @@ xferbench_layer(plan src/plan NESTED xferbench_language xferbench_topology)
 xferbench_layer(memory src/run/memory xferbench_plan)
 xferbench_layer(validation src/run/validation xferbench_memory)
 xferbench_layer(collectives src/collectives xferbench_topology)
-xferbench_layer(executors src/run/executors NESTED xferbench_collectives xferbench_validation)
+xferbench_layer(executors src/run/executors NESTED xferbench_collectives xferbench_validation PkgConfig::uring)
 xferbench_layer(run src/run xferbench_executors)
 xferbench_layer(assess src/assess NESTED xferbench_plan)
 # The expected figures and the counters' rules are built in, so that the library has them too.

@@ -25,6 +25,11 @@ void check_needs(const PresetInfo& info, const Cluster& cluster) {
           fmt::format("{} needs at least {} GPU(s), and {} has {}. `xferbench topology` shows what was found",
                       info.name, needs.gpus, owner, machine.gpus.size()));
     }
+    if (needs.storage && machine.drives.empty()) {
+      throw InputError(
+          fmt::format("{} needs storage, and {} has none. List a folder on each drive in TB_STORAGE_PATHS",
+                      info.name, owner));
+    }
     if (needs.nic && machine.nics.empty()) {
       throw InputError(fmt::format(
           "{} needs an RDMA NIC, and {} has none. Check `ibv_devices` and TB_NIC_FILTER", info.name, owner));

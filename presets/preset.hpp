@@ -138,6 +138,7 @@ struct Needs {
   int gpus = 0;
   bool nic = false;
   RankNeed ranks = RankNeed::One;
+  bool storage = false;
 };
 
 enum class SizeUse : std::uint8_t {

@@ -24,6 +24,7 @@ PresetInfo mem_latency_preset();
 PresetInfo nica2a_preset();
 PresetInfo nicp2p_preset();
 PresetInfo nicrings_preset();
+PresetInfo nvme_preset();
 PresetInfo overview_preset();
 PresetInfo p2p_preset();
 PresetInfo poda2a_preset();
@@ -63,6 +64,7 @@ const std::vector<PresetGroup>& preset_groups() {
       {"Copies as programs make them", {scatter_preset(), hostmem_preset()}},
       {"Latency", concatenated({latency_presets(), {loaded_latency_preset()}})},
       {"NICs", {nicp2p_preset(), nicrings_preset(), nica2a_preset(), a2a_n_preset()}},
+      {"Storage", {nvme_preset()}},
       {"Atomics, loads, launches and clocks",
        {atomics_preset(), mem_latency_preset(), empty_preset(), wallclock_preset()}},
       {"Tuning", concatenated({count_sweep_presets(), kernel_sweep_presets(),

@@ -76,7 +76,7 @@ add_dependencies(cases_tests xferbench xferbench-emulated)
 xferbench_suite(gpu/modules xferbench_gpu)
 target_sources(modules_tests PRIVATE
   ../src/gpu/adapter/allocations.cpp ../src/gpu/cuda/nvlink.cpp ../src/gpu/cuda/nvml_calls.cpp
-  ../src/gpu/cuda/nvml_usage.cpp
+  ../src/gpu/cuda/nvml_usage.cpp ../src/gpu/adapter/file_library.cpp
   ../src/gpu/cuda/nvml_monitor.cpp ../src/gpu/hip/amdgpu_metrics.cpp ../src/gpu/hip/amdgpu_monitor.cpp
   ../src/gpu/hip/amd_chips.cpp ../src/gpu/hip/amd_targets.cpp ../src/gpu/hip/amdgpu_files.cpp)
 add_test(NAME rocm_search COMMAND ${CMAKE_COMMAND} -DSCRATCH=${CMAKE_CURRENT_BINARY_DIR}

@@ -16,8 +16,10 @@
 #include "presets/preset.hpp"
 #include "presets/shapes/readings.hpp"
 #include "presets/shapes/tables.hpp"
+#include "presets/storage/storage_routes.hpp"
 #include "settings/setting_names.hpp"
 #include "topology/nic_role.hpp"
+#include "topology/storage/drive_facts.hpp"
 
 namespace xferbench {
 namespace {
@@ -47,6 +49,7 @@ std::vector<Executor> selftest_subjects(const Cluster& cluster, int rank) {
   std::vector<Executor> subjects;
   for (const ExecutorTraits& traits : all_executor_traits()) {
     if (traits.indexed_by != traits.runs_on) continue;  // another name for an executor that has its own row
+    if (traits.family == JobFamily::Storage) continue;  // it is tested with each storage path
     for (int index = 0; index < std::max(1, index_count(traits.kind, cluster[rank])); ++index) {
       Executor& executor = subjects.emplace_back(executor_of(traits.kind, index, rank));
       if (traits.sub_index == SubIndex::FarDevice) executor.sub_index = index;
@@ -118,6 +121,7 @@ class SelfTest final : public Preset {
         add_subject(subject, input, experiment.tests);
       for (const auto& [name, copy] : copies_in_pieces(input.cluster, rank, input.bytes))
         add_copy_in_pieces(name, copy, input, experiment.tests);
+      add_storage(rank, input, experiment.tests);
     }
     add_library(input, experiment.tests);
     experiment.view = [this](Results results) { return view(results); };
@@ -145,6 +149,28 @@ class SelfTest final : public Preset {
       add_trial(label, column, work_to_damage(subject, memory, fault, input.bytes), tests);
     }
     names_.push_back(name);
+  }
+
+  void add_storage(int rank, const PresetInput& input, std::vector<PresetTest>& tests) {
+    const Cluster& cluster = input.cluster;
+    const bool with_rank = cluster.size() > 1;
+    std::vector<Memory> folders;
+    for (int index = 0; index < std::max<int>(1, index_count(MemoryKind::Storage, cluster[rank])); ++index) {
+      const Memory storage{MemoryKind::Storage, index, rank};
+      std::optional<std::string> reason = why_unavailable(storage, cluster);
+      if (!reason && drive_of(storage, cluster).is_users()) reason = "faults are planted only in folders";
+      reason ? skipped_[*reason].push_back(to_text(storage, with_rank)) : folders.push_back(storage);
+    }
+    for (const Route& route : routes_to_try(folders, cluster)) {
+      const std::string name = to_text(route, with_rank);
+      for (size_t column = 0; column < kPlantedFaults.size(); ++column) {
+        const Fault fault = kPlantedFaults[column].fault;
+        if (fault == Fault::SelfCopy || !fault_applies(fault, traits_of(ExecutorKind::File))) continue;
+        const std::vector<Entry> entries(fault == Fault::Swap ? 2 : 1, Transfer{route, input.bytes, 1});
+        add_trial(fmt::format("{} {}", name, name_of(fault)), column, {entries}, tests);
+      }
+      names_.push_back(name);
+    }
   }
 
   // One all-reduce over the GPUs of all ranks.

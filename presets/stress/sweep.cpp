@@ -33,7 +33,17 @@ class Sweep final : public Preset {
   explicit Sweep(bool random) : random_(random) {}
 
   SettingTable settings() override {
-    const std::string memory_letters = "CPBDKHGFUMN";
+    // A sweep's transfers stay within the memories of one host.
+    std::string memory_letters;
+    for (const MemoryTraits& row : all_memory_traits()) {
+      if (row.in_language && !is_storage(row.kind)) memory_letters += letter_of(row.kind);
+    }
+    memory_letters += 'N';
+    std::string executor_letters;
+    for (const ExecutorTraits& row : all_executor_traits()) {
+      if (runs_on_cpu(row.kind) || runs_as_kernel(row.kind) || runs_as_dma(row.kind))
+        executor_letters += row.letter;
+    }
     return {
         switch_setting({"CONTINUE_ON_ERROR", kCommonName}, stream_.continue_on_error,
                        "Go on after a test that does not pass"),
@@ -42,7 +52,7 @@ class Sweep final : public Preset {
         gpu_choice_.count_setting(),
         integer_setting("NUM_GPU_SE", gpu_sub_executors_, at_least(1), "Sub-executors of a GPU's transfer"),
         letters_setting("SWEEP_DST", destinations_, memory_letters, "Kinds of destination memory; N is none"),
-        letters_setting("SWEEP_EXE", executors_, "CDGBT", "Kinds of executor"),
+        letters_setting("SWEEP_EXE", executors_, executor_letters, "Kinds of executor"),
         text_setting({"SWEEP_FILE", kOutputFile}, stream_.replay_file,
                      "Where each test is saved as a config line")
             .when_unset("a new file"),

@@ -53,6 +53,12 @@ std::span<const double> TestEntry::samples_ms() const {
   return number < test->entries.size() ? test->entries[number].samples_ms : std::span<const double>();
 }
 
+const StorageMethod* TestEntry::storage() const {
+  if (number >= test->entries.size()) return nullptr;
+  const std::optional<StorageMethod>& method = test->entries[number].storage;
+  return method ? &*method : nullptr;
+}
+
 std::string TestEntry::name() const {
   if (const auto* transfer = as<Transfer>()) return entry_text(*transfer, test->with_rank);
   if (const auto* probe = as<Probe>()) return probe_name(*probe, test->with_rank);

@@ -62,6 +62,7 @@ struct TestEntry {
   }
   [[nodiscard]] const Verdict& verdict() const { return test->verdicts.at(number); }
   [[nodiscard]] std::span<const double> samples_ms() const;
+  [[nodiscard]] const StorageMethod* storage() const;  // null unless it is a measured transfer with storage
   [[nodiscard]] std::string name() const;       // "G0->G0->G1", or two such routes with " <+> " between them
   [[nodiscard]] std::string_view unit() const;  // of its figure: "GB/s", "us" or "ns"
   [[nodiscard]] std::uint64_t bytes() const;    // 0 if it has no size

@@ -58,6 +58,7 @@ class WorkingSets {
   static std::vector<Memory> operands_of(const Route& route) {
     std::vector<Memory> all = route.sources;
     all.insert(all.end(), route.destinations.begin(), route.destinations.end());
+    std::erase_if(all, [](const Memory& memory) { return is_storage(memory.kind); });
     return all;
   }
 
@@ -83,6 +84,7 @@ std::optional<Excuse> executors_excuse(const Transfer& transfer, const ExpectedR
                                        const Cluster& cluster) {
   const Executor& executor = transfer.route.executor;
   const Machine& machine = cluster.at(executor.rank);
+  if (touches_storage(transfer.route)) return Excuse{"a drive is often slower than its link", 0};
   // Uncached reads of a GPU's memory are too slow for any bound.
   if (runs_on_cpu(executor.kind)) return Excuse{"CPU cores seldom fill a link", 0};
   if (runs_on_nic(executor.kind)) {
@@ -190,6 +192,12 @@ void doubt_overfull_channels(std::vector<Verdict>& verdicts) {
   }
 }
 
+void note_storage_method(Verdict& verdict, const StorageMethod& method) {
+  verdict.reasons.push_back(fmt::format("{} path by {}", method.path, method.interface));
+  verdict.cached = !method.why_cached.empty();
+  if (verdict.cached) verdict.reasons.push_back("a cache may set the pace: " + method.why_cached);
+}
+
 void take_figure(Verdict& verdict, const Entry& entry, const EntryResult& measured) {
   const double ms = mean(measured.samples_ms);
   verdict.noisy = spread_of(measured.samples_ms) > kNoisySpread;
@@ -227,7 +235,9 @@ std::vector<Verdict> verdicts_of(const TestResult& result, const Cluster& cluste
       verdict.rating = Rating::Untrusted;
       verdict.reasons.insert(verdict.reasons.begin(), "noisy");
     }
-    if (reused && working_sets.fits_last_level_cache(transfer.route)) {
+    if (const std::optional<StorageMethod>& method = result.entries[number].storage) {
+      note_storage_method(verdict, *method);
+    } else if (reused && working_sets.fits_last_level_cache(transfer.route)) {
       verdict.cached = true;
       verdict.reasons.emplace_back("reused buffers may stay in the cache");
     } else if (verdict.expected.limit.channel.kind == ChannelKind::GpuMemory &&

@@ -21,6 +21,8 @@
 namespace xferbench {
 namespace {
 
+constexpr const char* kInputOwner = "the input";
+
 bool is_same_file(const std::string& one, const std::string& other) {
   if (one == "/dev/null") return false;
   if (names_standard_output(one)) return names_standard_output(other);
@@ -115,7 +117,7 @@ void Session::agree_on_settings() {
 void Session::protect(const std::string& input_path) {
   std::error_code error;
   if (std::filesystem::is_regular_file(input_path, error))
-    claimed_paths_.emplace_back("the input", input_path);
+    claimed_paths_.emplace_back(kInputOwner, input_path);
 }
 
 std::string Session::claim_path(const std::string& given_as, const std::string& typed) {
@@ -160,12 +162,26 @@ void Session::discover(const std::vector<std::string>& machine_files) {
     machine.collective_library = collectives.info;
   }
   Cluster found = gather_cluster(machine, *communicator);
+  protect_storage(found.at(communicator->rank()));
   const auto held = watchdog.hold();
   cluster = std::move(found);
 }
 
 bool Session::look_for_busy_gpus() {
   return mark_busy_gpus(cluster, [this](int gpu) { return gpus.runtime->usage(gpu); }, *communicator);
+}
+
+// An output would replace the file that a test is to read.
+void Session::protect_storage(const Machine& own) {
+  for (const Drive& drive : own.drives) {
+    if (!drive.is_users()) continue;
+    for (const auto& [owner, claimed] : claimed_paths_) {
+      if (owner != kInputOwner && is_same_file(drive.target, claimed))
+        throw InputError(
+            fmt::format("{} {}: TB_STORAGE_PATHS names that same file. Choose another name", owner, claimed));
+    }
+    protect(drive.target);
+  }
 }
 
 bool Session::on_any_rank(bool condition) const { return communicator->on_any_rank(condition); }

@@ -80,6 +80,7 @@ class Session {
  private:
   void join_ranks();
   void agree_on_settings();
+  void protect_storage(const Machine& own);
 
   std::vector<std::pair<std::string, std::string>> claimed_paths_;  // the flag or setting, and its path
   std::deque<OutputFile> outputs_;

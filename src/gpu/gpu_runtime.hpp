@@ -9,6 +9,8 @@
 #include <vector>
 
 #include "base/deadline.hpp"
+#include "base/error.hpp"
+#include "gpu/direct_file.hpp"
 #include "gpu/gpu_info.hpp"
 #include "gpu/gpu_monitor.hpp"
 #include "gpu/gpu_usage.hpp"
@@ -144,6 +146,12 @@ class GpuRuntime {
   // look-up is made here.
   virtual std::unique_ptr<HsaCopy> prepare_hsa_copy(int gpu, std::optional<int> engine,
                                                     const CopyRange& range) = 0;
+
+  // Throws RunError, with the reason, unless cuFile or hipFile takes the file and has its fallback through
+  // host memory turned off.
+  virtual std::unique_ptr<DirectFile> open_direct_file(int /*gpu*/, const DirectFileRequest& /*request*/) {
+    throw RunError("this GPU runtime has no direct path to storage");
+  }
 };
 
 }  // namespace xferbench

@@ -35,6 +35,8 @@ constexpr const char* kKernelCopyKib = "GPU_FORCE_BLIT_COPY_SIZE";
 constexpr const char* kKernelPeerCopyKib = "ROC_P2P_SDMA_SIZE";
 // Without it, a GPU outside an xGMI hive offers no fine-grained memory.
 constexpr const char* kFineGrainOnPcie = "HSA_FORCE_FINE_GRAIN_PCIE";
+// Without it, cuFile leaves a log in the current folder.
+constexpr const char* kCuFileLog = "CUFILE_LOGFILE_PATH";
 
 // Read as HIP reads it: the leading digits, and 0 if there are none.
 std::optional<int> number_in(const VariableLookup& lookup, const char* name) {
@@ -66,8 +68,11 @@ std::vector<VariableChange> variable_changes(const VariableLookup& lookup) {
       if (queues && *queues < variables.default_queues) changes.push_back({name});
     }
   }
-  for (const VariableChange& change :
-       {VariableChange{kKernelCopyKib, "0"}, {kKernelPeerCopyKib, "0"}, {kFineGrainOnPcie, "1"}}) {
+  for (const VariableChange& change : {VariableChange{kKernelCopyKib, "0"},
+                                       {kKernelPeerCopyKib, "0"},
+                                       {kFineGrainOnPcie, "1"},
+                                       {kHipFileFallback, "false"},
+                                       {kCuFileLog, "/dev/null"}}) {
     if (lookup(change.name.c_str()) == nullptr) changes.push_back(change);
   }
   return changes;

@@ -18,6 +18,9 @@ inline constexpr int kDefaultHipQueues = 4;
 // HIP gives one of them to the stream that prepares buffers.
 inline constexpr int kHipQueuesForPreparing = 1;
 
+// hipFile copies through host memory where it cannot go directly, unless this variable is `false`.
+inline constexpr const char* kHipFileFallback = "HIPFILE_ALLOW_COMPAT_MODE";
+
 // As std::getenv.
 using VariableLookup = std::function<const char*(const char* name)>;
 
@@ -28,7 +31,8 @@ struct VariableChange {
   bool operator==(const VariableChange&) const = default;
 };
 
-// The changes that let streams run side by side, executor D use DMA engines, and F memory be fine-grained.
+// The changes that let streams run side by side, executor D use DMA engines, F memory be fine-grained, and
+// executor F know its path.
 std::vector<VariableChange> variable_changes(const VariableLookup& lookup);
 
 // Makes those changes, and returns what it has unset, as NAME=VALUE. Only a program that owns its

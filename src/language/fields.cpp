@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "language/excerpt.hpp"
+#include "language/letters.hpp"
 #include "language/syntax.hpp"
 #include "model/test_spec.hpp"
 
@@ -116,17 +117,15 @@ class TokenReader {
 };
 
 MemoryKind read_memory_letter(TokenReader& reader) {
-  if (reader.peek() == 'S') reader.fail("storage (memory S) is not supported");
   const std::optional<MemoryKind> kind = memory_kind_from_letter(reader.peek());
-  if (!kind) reader.fail("expected a memory letter: C P B D K H (host), G F U M (GPU) or N (none)");
+  if (!kind) reader.fail(fmt::format("expected a memory letter: {} or N (none)", memory_letters_by_device()));
   reader.skip();
   return *kind;
 }
 
 ExecutorKind read_executor_letter(TokenReader& reader) {
-  if (reader.peek() == 'F') reader.fail("storage I/O (executor F) is not supported");
   const std::optional<ExecutorKind> kind = executor_kind_from_letter(reader.peek());
-  if (!kind) reader.fail("expected an executor letter: C (CPU), G or T (kernel), D or B (DMA), I or N (NIC)");
+  if (!kind) reader.fail("expected an executor letter: " + executor_letters_by_family());
   reader.skip();
   return *kind;
 }

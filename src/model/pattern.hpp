@@ -20,7 +20,7 @@ enum class PatternKind : std::uint8_t {
   Ramp,          // what a fill writes: one addition a word, so it never limits the executor
   Addend,        // one source of a sum
   Sum,           // the exact sum of `term + 1` addends
-  Cycle,         // FILL_PATTERN, summed `terms` times
+  Cycle,         // FILL_PATTERN, summed `terms` times; or what a user's file holds
   Compressible,  // FILL_COMPRESS, summed over `terms` sources from `term` on
   Guard,         // no byte is zero
   Collective,    // a member's input or output, for all calls of an iteration
@@ -52,7 +52,7 @@ struct Pattern {
   std::uint8_t terms = 1;
   std::uint8_t line_kind_ends[kLineKinds] = {};  // Compressible: running totals of the percentages
   std::uint32_t flip = 0;                        // all ones makes the pattern its own poison
-  std::uint32_t cycle_words = 0;
+  std::uint64_t cycle_words = 0;
   std::uint64_t key = 0;
   const std::uint32_t* cycle = nullptr;  // must be readable where the pattern is computed
   CollectiveSide side;
@@ -214,9 +214,10 @@ XFERBENCH_ANYWHERE std::uint32_t plain_word(const Pattern& pattern, std::uint64_
   } else {
     std::uint32_t sum = 0;
     for (int i = 0; i < pattern.terms; ++i) {
-      const std::uint32_t word = Kind == PatternKind::Cycle
-                                     ? pattern.cycle[index % pattern.cycle_words]
-                                     : compressible_word(pattern, pattern.term + i, index);
+      const std::uint32_t word =
+          Kind == PatternKind::Cycle
+              ? pattern.cycle[index < pattern.cycle_words ? index : index % pattern.cycle_words]
+              : compressible_word(pattern, pattern.term + i, index);
       sum = i == 0 ? word : as_bits(as_float(sum) + as_float(word));
     }
     return sum;

@@ -41,6 +41,18 @@ struct ComputeUnit {
   auto operator<=>(const ComputeUnit&) const = default;
 };
 
+// How the data of a transfer with storage travelled.
+struct StorageMethod {
+  // "host" for host memory. For GPU memory "direct", "staged" through host memory, or "mixed" if only the
+  // unaligned ends were staged.
+  std::string path;
+  std::string interface;   // "io_uring", "threads", "cuFile" or "hipFile"
+  std::string why_staged;  // of a staged path
+  std::string why_cached;  // empty unless a cache, and not the drive, may have set the pace
+
+  bool operator==(const StorageMethod&) const = default;
+};
+
 // What was measured of one entry. The lists have an item for each timed iteration, unless they say otherwise.
 struct EntryResult {
   // Of a transfer, divided by NUM_SUBITERATIONS. Of a ping-pong, all its laps.
@@ -48,6 +60,7 @@ struct EntryResult {
   std::vector<std::vector<ComputeUnit>> units;  // of a kernel's transfer, under SHOW_ITERATIONS
   std::vector<double> lap_percentiles_us;       // of a ping-pong: one for each of SHOW_PERCENTILES
   std::vector<std::vector<double>> readings;    // of a probe: each ProbeSample's further figures
+  std::optional<StorageMethod> storage;
 };
 
 struct ExecutorResult {

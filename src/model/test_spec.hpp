@@ -32,11 +32,15 @@ bool any_memory(const Route& route, const Predicate& holds) {
   return std::ranges::any_of(route.sources, holds) || std::ranges::any_of(route.destinations, holds);
 }
 
+inline bool touches_storage(const Route& route) {
+  return any_memory(route, [](const Memory& memory) { return is_storage(memory.kind); });
+}
+
 // The executor adds the sources as floats and stores the sum in every destination.
 struct Transfer {
   Route route;
   std::uint64_t bytes = 0;
-  int sub_executors = 0;  // 0: the best count. The engine finds it for G and T, the plan for the rest
+  int sub_executors = 0;  // 0: the best count. The engine finds it for G, T and storage
   // Presets set this to copy as a program does: in pieces of this size, timed by the host from its first
   // call to the last byte. Executor D makes a call for each piece, B one call for all, and G one launch.
   std::uint64_t piece_bytes = 0;

@@ -21,6 +21,7 @@ enum class MemoryKind : char {
   FineGrained = 'F',
   GpuUncached = 'U',
   Managed = 'M',
+  Storage = 'S',
   // Only presets use these four.
   Pageable = 'A',
   Registered = 'E',
@@ -29,9 +30,10 @@ enum class MemoryKind : char {
 };
 
 // In the order in which tables list executors.
-enum class ExecutorKind : std::uint8_t { Cpu, Gfx, Dma, Nic, NearestNic, BatchDma, BulkCopy };
+enum class ExecutorKind : std::uint8_t { Cpu, Gfx, Dma, Nic, NearestNic, BatchDma, BulkCopy, File };
 
-enum class DeviceKind : std::uint8_t { Node, Gpu, Nic };  // a node is a logical NUMA node
+// A node is a logical NUMA node, and a drive is an entry of TB_STORAGE_PATHS.
+enum class DeviceKind : std::uint8_t { Node, Gpu, Nic, Drive };
 
 // Something that not every GPU or runtime has.
 enum class GpuFeature : std::uint8_t {
@@ -61,11 +63,14 @@ struct MemoryTraits {
   OnNvidia on_nvidia = OnNvidia::Present;
   HostPaging paging = HostPaging::Any;  // pinned memory with another value is pinned in place
   bool in_language = true;
+  // Only the first kind with its device and index has this. The help lists the later ones by their labels.
+  std::string_view help;
 };
 
 // The executors of a family run as one kind of job, and reach memory in one way. A sub-executor is a
-// thread of a CPU, a block of a kernel, a copy in a DMA batch or a queue pair of a NIC.
-enum class JobFamily : std::uint8_t { Cpu, Kernel, Dma, Nic };
+// thread of a CPU, a block of a kernel, a copy in a DMA batch, a queue pair of a NIC, or a request to a
+// drive. A CPU's transfer belongs to Storage too, if one of its memories is storage.
+enum class JobFamily : std::uint8_t { Cpu, Kernel, Dma, Nic, Storage };
 
 // How many sources and destinations a transfer may have. Only `Any` can sum, fill and read.
 enum class Operands : std::uint8_t { Any, OneToMany, OneToOne };
@@ -90,6 +95,7 @@ struct ExecutorTraits {
   bool plays_pingpong = false;
   bool runs_probes = false;
   GpuFeature needs = GpuFeature::None;
+  std::string_view help;  // what one sub-executor is
 };
 
 std::span<const MemoryTraits> all_memory_traits();
@@ -97,12 +103,14 @@ std::span<const ExecutorTraits> all_executor_traits();  // in ExecutorKind's ord
 const MemoryTraits& traits_of(MemoryKind kind);
 const ExecutorTraits& traits_of(ExecutorKind kind);
 
-std::string_view name_of(DeviceKind device);  // "NUMA node", "GPU", "NIC"
+std::string_view name_of(DeviceKind device);  // "NUMA node", "GPU", "NIC", "storage path"
+std::string_view name_of(JobFamily family);   // "CPU", "kernel", "DMA", "NIC", "storage"
 
 inline char letter_of(MemoryKind kind) { return static_cast<char>(kind); }
 inline char letter_of(ExecutorKind kind) { return traits_of(kind).letter; }
 inline std::string_view label_of(ExecutorKind kind) { return traits_of(kind).label; }
 inline bool is_gpu_memory(MemoryKind kind) { return traits_of(kind).lies_on == DeviceKind::Gpu; }
+inline bool is_storage(MemoryKind kind) { return traits_of(kind).lies_on == DeviceKind::Drive; }
 inline bool indexed_by_gpu(MemoryKind kind) { return traits_of(kind).indexed_by == DeviceKind::Gpu; }
 inline bool runs_on_cpu(ExecutorKind kind) { return traits_of(kind).runs_on == DeviceKind::Node; }
 inline bool runs_on_gpu(ExecutorKind kind) { return traits_of(kind).runs_on == DeviceKind::Gpu; }

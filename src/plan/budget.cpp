@@ -13,6 +13,8 @@
 #include "base/error.hpp"
 #include "base/units.hpp"
 #include "plan/reach.hpp"
+#include "plan/storage_use.hpp"
+#include "topology/storage/drive_facts.hpp"
 
 namespace xferbench {
 namespace {
@@ -79,6 +81,26 @@ class RankDemands {
       if (!collective.in_place) add_buffer(memory, std::min(sizes.input, sizes.output) * collective.calls);
       add_buffer(memory, sizes.lead_in);
     }
+  }
+
+  // The room in its file system is the concern of why_storage_is_refused.
+  void add_storage_transfer(const Transfer& transfer) {
+    const Executor& executor = transfer.route.executor;
+    const Memory& memory = memory_end(transfer.route);
+    const Drive& drive = drive_of(storage_end(transfer.route), cluster_);
+    const std::uint64_t request_bytes = settings_.storage.request_bytes;
+    const int depth = transfer.sub_executors > 0 ? transfer.sub_executors
+                                                 : deepest_queue(transfer.bytes, settings_.storage);
+    add_executor(executor);
+    add_buffer(memory, transfer.bytes);
+    add_overhead(executor.rank, kBytesPerThread * depth + (lies_in_memory(drive) ? transfer.bytes : 0));
+    if (is_gpu_memory(memory.kind))
+      add_overhead(executor.rank,
+                   staging_slots(depth, request_bytes, transfer.bytes / request_bytes + 1) * request_bytes);
+    if (!drive.is_users() || writes_storage(transfer.route) || settings_.data.always_validate < 0) return;
+    // What the user's file holds is kept for the checks, on the host and where they run.
+    add_overhead(executor.rank, transfer.bytes);
+    if (is_gpu_memory(memory.kind)) add_buffer(memory, transfer.bytes);
   }
 
   void add_piece_lists(const Transfer& transfer) {
@@ -195,6 +217,10 @@ std::vector<MemoryDemand> memory_demands(const TestSpec& test, const Settings& s
   const std::uint64_t flag_bytes = 4 * flag_buffer_words(settings.pingpong);
   for (const Entry& entry : test.entries) {
     if (const auto* transfer = std::get_if<Transfer>(&entry)) {
+      if (touches_storage(transfer->route)) {
+        own.add_storage_transfer(*transfer);
+        continue;
+      }
       const std::uint64_t bytes = buffer_bytes_of(*transfer);
       own.add_route(transfer->route, transfer->sub_executors, bytes, bytes);
       own.add_piece_lists(*transfer);

@@ -8,6 +8,7 @@
 #include "plan/budget.hpp"
 #include "plan/reach.hpp"
 #include "plan/rules/rules.hpp"
+#include "plan/storage_use.hpp"
 #include "settings/setting_names.hpp"
 
 namespace xferbench {
@@ -42,6 +43,8 @@ void warn_of_unseen_fault(const Settings& settings, Warnings& warnings) {
 
 // Whether the route's executor could read these in place of its own sources.
 bool could_read(const Route& route, const std::vector<Memory>& memories, const Cluster& cluster) {
+  if (is_storage_route(route))
+    return !why_not_a_storage_route({memories, route.executor, route.destinations});
   return std::ranges::all_of(memories, [&](const Memory& memory) {
     if (runs_on_nic(route.executor.kind)) return memory.rank == route.sources.front().rank;
     return !why_unreachable(route.executor, memory, cluster);
@@ -98,6 +101,7 @@ std::vector<std::string> check_test(const TestSpec& test, const Settings& settin
   check_each(test, check_probe, context);
   check_executor_loads(test, context);
   check_gpu_streams(test, context);
+  refuse_if(why_storage_is_refused(test, settings, cluster));
   check_budget(test, settings, cluster);
   fault_target(test, settings, cluster);
   warn_of_unseen_fault(settings, warnings);

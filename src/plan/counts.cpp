@@ -6,6 +6,7 @@
 #include <map>
 
 #include "plan/reach.hpp"
+#include "plan/storage_use.hpp"
 #include "topology/nic_bond.hpp"
 
 namespace xferbench {
@@ -19,6 +20,18 @@ struct CoreShares {
   std::int64_t sharers = 0;  // transfers without a count
 };
 
+bool is_open(const Transfer& transfer, bool with_storage) {
+  return transfer.sub_executors == 0 && touches_storage(transfer.route) == with_storage;
+}
+
+int deepest_open_queue(const TestSpec& test, const Settings& settings) {
+  int depth = 1;
+  for (const auto& [entry, transfer] : entries_of<Transfer>(test)) {
+    if (is_open(transfer, true)) depth = std::max(depth, deepest_queue(transfer.bytes, settings.storage));
+  }
+  return depth;
+}
+
 // The most sub-executors that each transfer of count 0 can have, with a compute unit for each.
 int fair_share(const TestSpec& test, const Settings& settings, const Cluster& cluster) {
   std::map<Executor, int> transfers_by_row;
@@ -26,7 +39,7 @@ int fair_share(const TestSpec& test, const Settings& settings, const Cluster& cl
   for (const auto& [entry, transfer] : transfers) ++transfers_by_row[row_of(transfer.route.executor)];
   int share = std::numeric_limits<int>::max();
   for (const auto& [entry, transfer] : transfers) {
-    if (transfer.sub_executors != 0) continue;
+    if (!is_open(transfer, false)) continue;
     const Executor& executor = transfer.route.executor;
     const GpuInfo& gpu = cluster.at(executor.rank).gpus.at(executor.index);
     const int xccs = std::max(gpu.xccs, 1);
@@ -57,13 +70,14 @@ void complete_counts(TestSpec& test, const Cluster& cluster) {
     }
   };
   for (const Entry& entry : test.entries) {
-    if (const auto* transfer = std::get_if<Transfer>(&entry)) claim(transfer->route, transfer->sub_executors);
+    if (const auto* transfer = std::get_if<Transfer>(&entry))
+      claim(transfer->route, touches_storage(transfer->route) ? 1 : transfer->sub_executors);
     if (const auto* pingpong = std::get_if<PingPong>(&entry)) {
       for (const Route* half : {&pingpong->ping, &pingpong->pong}) claim(*half, 1);
     }
   }
   for (const auto& [number, transfer] : entries_of<Transfer>(test)) {
-    if (transfer.sub_executors != 0) continue;
+    if (!is_open(transfer, false)) continue;
     const Executor& executor = transfer.route.executor;
     const auto useful = static_cast<std::int64_t>(transfer.bytes / kLeastBytesPerShare);
     if (const CoreShares* shares = shares_of(executor)) {
@@ -78,21 +92,22 @@ void complete_counts(TestSpec& test, const Cluster& cluster) {
   }
 }
 
-bool has_open_counts(const TestSpec& test) {
+bool has_open_counts(const TestSpec& test, bool with_storage) {
   return std::ranges::any_of(entries_of<Transfer>(test),
-                             [](const auto& entry) { return entry.second.sub_executors == 0; });
+                             [&](const auto& entry) { return is_open(entry.second, with_storage); });
 }
 
 int best_count(const TestSpec& test, const Settings& settings, const Cluster& cluster,
-               const std::function<double(int)>& time_with) {
+               const std::function<double(int)>& time_with, bool with_storage) {
   // A later count must win by more than the noise, so that runs agree on their choice.
   constexpr double kClearGain = 0.99;
   constexpr double kClearLoss = 1.05;
   const RunSettings& run = settings.run;
   const bool exhaustive = run.min_var_subexec || run.max_var_subexec;
   const int least = run.min_var_subexec.value_or(1);
-  const int most =
-      run.max_var_subexec.value_or(0) > 0 ? *run.max_var_subexec : fair_share(test, settings, cluster);
+  const int most = run.max_var_subexec.value_or(0) > 0 ? *run.max_var_subexec
+                   : with_storage                      ? deepest_open_queue(test, settings)
+                                                       : fair_share(test, settings, cluster);
   int best = std::max(most, least);
   double best_ms = time_with(best);
   for (int count = exhaustive ? best - 1 : best / 2; count >= least;

@@ -9,15 +9,17 @@
 namespace xferbench {
 
 // Replaces each count of 0. CPU transfers share their node's free cores, over all ranks of the host. The
-// others get their kind's default count, which for kernels is still 0: the engine searches for theirs.
+// others get their kind's default count, which for kernels and storage is still 0: the engine searches
+// for theirs.
 void complete_counts(TestSpec& test, const Cluster& cluster);
 
-bool has_open_counts(const TestSpec& test);
+// The engine searches for one count for the transfers with storage, and for one for the others.
+bool has_open_counts(const TestSpec& test, bool with_storage = false);
 
 // The one count that serves the test's transfers of count 0 best. `time_with(count)` measures.
 // With MIN_VAR_SUBEXEC or MAX_VAR_SUBEXEC it tries every count between them. Otherwise it halves the
-// GPU's share of compute units for as long as that costs little.
+// GPU's share of compute units, or the deepest queue, for as long as that costs little.
 int best_count(const TestSpec& test, const Settings& settings, const Cluster& cluster,
-               const std::function<double(int)>& time_with);
+               const std::function<double(int)>& time_with, bool with_storage = false);
 
 }  // namespace xferbench

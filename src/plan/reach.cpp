@@ -58,6 +58,7 @@ Reason why_other_rank_is_unreachable(const Executor& executor, const Memory& mem
 }  // namespace
 
 Reason why_unreachable(const Executor& executor, const Memory& memory, const Cluster& cluster) {
+  if (is_storage(memory.kind)) return "storage has no address, so it can only be copied to or from memory";
   if (executor.rank != memory.rank) return why_other_rank_is_unreachable(executor, memory, cluster);
   const Machine& machine = cluster.at(executor.rank);
   const MemoryTraits& traits = traits_of(memory.kind);

@@ -14,6 +14,8 @@ namespace {
 
 constexpr int kSlotLetters = 26;
 
+bool serves_own_gpu_only(ExecutorKind kind) { return traits_of(kind).family == JobFamily::Storage; }
+
 // `*` stands for the numbers below `all`.
 template <class Visit>
 void for_each_number(const NumberSet& set, int all, const Visit& visit) {
@@ -129,7 +131,9 @@ class RouteWalk {
 
   void walk(size_t field = 0) {
     if (field == memories_.size()) {
-      for (const Executor& executor : executors_) walk_executor(executor);
+      for (const Executor& executor : executors_) {
+        if (!pairs_other_gpus(executor)) walk_executor(executor);
+      }
       return;
     }
     const size_t sources = route_.sources.size();
@@ -140,6 +144,18 @@ class RouteWalk {
   }
 
  private:
+  // Executor F serves only its own GPU, so S0->F*->G* stands for one transfer for each GPU.
+  [[nodiscard]] bool pairs_other_gpus(const Executor& executor) const {
+    if (!serves_own_gpu_only(syntax_.kind) || executors_.size() == 1) return false;
+    for (size_t field = 0; field < memories_.size(); ++field) {
+      const size_t sources = route_.sources.size();
+      const Memory& memory = field < sources ? route_.sources[field] : route_.destinations[field - sources];
+      if (is_gpu_memory(memory.kind) && memories_[field].size() > 1 && memory.index != executor.index)
+        return true;
+    }
+    return false;
+  }
+
   void walk_executor(const Executor& executor) {
     route_.executor = executor;
     if (!syntax_.index) {
@@ -235,7 +251,8 @@ size_t count_routes(const RouteSyntax& syntax, const Cluster& cluster, size_t ro
   // A `*` in these fields stands for other numbers in each route, so the routes must be walked.
   const auto is_wildcard = [](const std::optional<NumberSet>& set) { return set && set->is_wildcard(); };
   const ExecutorSyntax& executor = syntax.executor;
-  if (is_wildcard(executor.slot) || is_wildcard(executor.sub_index) || is_wildcard(executor.sub_slot)) {
+  if (is_wildcard(executor.slot) || is_wildcard(executor.sub_index) || is_wildcard(executor.sub_slot) ||
+      serves_own_gpu_only(executor.kind)) {
     count = 0;
     for_each_route(syntax, cluster, [&](const Route&) { add(1); });
   }

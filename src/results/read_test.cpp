@@ -113,6 +113,10 @@ class TestReader {
     verdict.expected.peak_gbps = number_at(input, "peak_gbps");
     if (!has_figures_) return read;
     verdict.figure = measured_figure(input.at("gbps"));
+    if (const auto method = input.find("storage")) {
+      read.measured.storage = {text_at(*method, "path"), text_at(*method, "interface"),
+                               text_at(*method, "why_staged"), text_at(*method, "why_cached")};
+    }
     verdict.share = number_at(input, "share_of_peak");
     verdict.rating = enumerator_at(input, "rating", Rating::Untrusted);
     verdict.cached = switch_at(input, "cached", false);

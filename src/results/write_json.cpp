@@ -66,6 +66,11 @@ ResultJson transfer_json(const Transfer& transfer, const TestEntry& entry, const
   if (verdict.figure) json["gbps"] = *verdict.figure;
   if (!entry.samples_ms().empty()) json["median_gbps"] = gbps(transfer.bytes, median(entry.samples_ms()));
   add_timing(json, entry);
+  if (const StorageMethod* method = entry.storage()) {
+    json["storage"] = {{"path", method->path}, {"interface", method->interface}};
+    if (!method->why_staged.empty()) json["storage"]["why_staged"] = method->why_staged;
+    if (!method->why_cached.empty()) json["storage"]["why_cached"] = method->why_cached;
+  }
   const double limit_gbps = verdict.expected.limit.channel.peak_gbps;
   json["limit"] = describe_limit(verdict.expected);
   json["limit_gbps"] = limit_gbps > 0 ? ResultJson(limit_gbps) : ResultJson();

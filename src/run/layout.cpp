@@ -10,6 +10,7 @@
 #include "plan/check.hpp"
 #include "plan/reach.hpp"
 #include "run/collective_layout.hpp"
+#include "topology/storage/drive_facts.hpp"
 
 namespace xferbench {
 namespace {
@@ -39,7 +40,9 @@ std::vector<PieceSlots> piece_slots(const Pattern& result) {
 }
 
 // `index` counts transfers only, so other entries in a test do not change a transfer's data.
-void lay_out_transfer(Layout& layout, const Transfer& transfer, size_t entry, size_t index, bool with_rank) {
+void lay_out_transfer(Layout& layout, const Transfer& transfer, size_t entry, size_t index,
+                      const Cluster& cluster) {
+  const bool with_rank = cluster.size() > 1;
   const Route& route = transfer.route;
   const Pattern result = layout.patterns.result(transfer, index);
   const auto name = [&](const char* what, size_t position, const Memory& memory) {
@@ -48,7 +51,8 @@ void lay_out_transfer(Layout& layout, const Transfer& transfer, size_t entry, si
   Work work{.entry = entry,
             .executor = route.executor,
             .bytes = transfer.bytes,
-            .sub_executors = transfer.sub_executors};
+            .sub_executors = transfer.sub_executors,
+            .with_storage = touches_storage(route)};
   if (route.sources.empty()) work.fill_first = word_at(result, 0);
   if (transfer.piece_bytes != 0) {
     work.bytes = transfer.piece_bytes;
@@ -58,7 +62,9 @@ void lay_out_transfer(Layout& layout, const Transfer& transfer, size_t entry, si
   const std::uint64_t bytes = buffer_bytes_of(transfer);
   for (const Memory& memory : route.sources) {
     const size_t position = work.sources.size();
-    const Expectation expectation{Role::Source, layout.patterns.source(transfer, index, position),
+    const bool is_users_data = is_storage(memory.kind) && drive_of(memory, cluster).is_users();
+    const Expectation expectation{is_users_data ? Role::UsersData : Role::Source,
+                                  layout.patterns.source(transfer, index, position),
                                   name("source", position, memory), entry, route.destinations.empty()};
     work.sources.push_back({add_buffer_for(layout, route.executor, memory, bytes, expectation)});
   }
@@ -123,7 +129,7 @@ void lay_out_probe(Layout& layout, const TestSpec& test, size_t entry, std::uint
 }  // namespace
 
 size_t Layout::add_buffer(const Memory& memory, std::uint64_t bytes, Expectation expectation) {
-  buffers.push_back({memory, bytes});
+  buffers.push_back({.memory = memory, .bytes = bytes, .is_users_data = expectation.role == Role::UsersData});
   expectation.key = next_key++;
   expectations.push_back(std::move(expectation));
   return buffers.size() - 1;
@@ -159,7 +165,7 @@ Layout lay_out(const TestSpec& test, const Settings& settings, const Cluster& cl
   const auto transfers = entries_of<Transfer>(test);
   for (size_t index = 0; index < transfers.size(); ++index) {
     const auto& [entry, transfer] = transfers[index];
-    if (takes(entry)) lay_out_transfer(layout, transfer, entry, index, cluster.size() > 1);
+    if (takes(entry)) lay_out_transfer(layout, transfer, entry, index, cluster);
   }
   for (const auto& [entry, pingpong] : entries_of<PingPong>(test)) {
     if (takes(entry)) lay_out_pingpong(layout, pingpong, entry, entry_label(test, entry, cluster), settings);

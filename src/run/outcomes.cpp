@@ -41,13 +41,16 @@ void SampleLog::add(const Outcomes& outcomes, const TestSpec& test, const Settin
     row = outcome->row;
     measured.samples_ms.push_back(outcome->ms / (std::holds_alternative<Transfer>(entry) ? passes : 1));
     if (!outcome->units.empty()) measured.units.push_back(outcome->units);
+    measured.storage = outcome->storage;
     if (lap_us.size() < kMostKeptLaps)
       lap_us.insert(lap_us.end(), outcome->lap_us.begin(), outcome->lap_us.end());
     if (std::holds_alternative<Probe>(entry)) measured.readings.push_back(outcome->readings);
     // An executor that only pings takes as long as its slowest ping-pong.
     if (std::holds_alternative<PingPong>(entry)) rows[row] = std::max(rows[row], outcome->ms);
   }
-  for (const ExecutorOutcome& executor : outcomes.executors) rows[executor.executor] = executor.ms / passes;
+  // A CPU's transfers with and without storage run as two jobs.
+  for (const ExecutorOutcome& executor : outcomes.executors) rows.erase(executor.executor);
+  for (const auto& [row, ms] : outcomes.executors) rows[row] = std::max(rows[row], ms / passes);
   for (const auto& [row, ms] : rows) executors[row].push_back(ms);
 }
 

@@ -35,9 +35,14 @@ struct SampleLog {
 void serialize(auto& archive, ComputeUnit& unit) { archive(unit.xcc, unit.unit); }
 void serialize(auto& archive, SampleLog& log) { archive(log.entries, log.executors, log.wall_samples_ms); }
 
+void serialize(auto& archive, StorageMethod& method) {
+  archive(method.path, method.interface, method.why_staged, method.why_cached);
+}
+
 void serialize(auto& archive, EntrySamples& samples) {
   EntryResult& measured = samples.measured;
-  archive(samples.row, measured.samples_ms, measured.units, measured.lap_percentiles_us, measured.readings);
+  archive(samples.row, measured.samples_ms, measured.units, measured.lap_percentiles_us, measured.readings,
+          measured.storage);
 }
 
 // Fills in the figures of `result`, whose test is set. Throws TestFailed unless

@@ -35,10 +35,15 @@ int gpu_to_pin_through(const Layout& layout, int rank, const Machine& machine) {
   return idle == machine.gpus.end() ? 0 : static_cast<int>(idle - machine.gpus.begin());
 }
 
-Assignment with_count(Assignment assignment, int count) {
+bool lacks_count(const WorkItem& item) {
+  const auto* work = std::get_if<Work>(&item);
+  return work != nullptr && work->sub_executors == 0;
+}
+
+Assignment with_count(Assignment assignment, int count, bool with_storage) {
   for (WorkItem& item : assignment.items) {
-    if (auto* work = std::get_if<Work>(&item); work != nullptr && work->sub_executors == 0)
-      work->sub_executors = count;
+    if (lacks_count(item) && std::get<Work>(item).with_storage == with_storage)
+      std::get<Work>(item).sub_executors = count;
   }
   return assignment;
 }
@@ -60,7 +65,9 @@ TestRun::TestRun(EngineResources& resources, const TestSpec& test, const Setting
 void TestRun::measure(TestResult& result) {
   allocate(result);
   fill();
-  if (has_open_counts(test_)) choose_counts(result);
+  for (const bool with_storage : {false, true}) {
+    if (has_open_counts(test_, with_storage)) choose_counts(result, with_storage);
+  }
   prepare_jobs(jobs_, layout_.assignment);
   if (faulty_) prepare_jobs(faulty_jobs_, *faulty_);
   pause("Buffers are ready. Press Enter to start");
@@ -109,6 +116,10 @@ void TestRun::allocate(TestResult& result) {
     if (runs_as_kernel(work.executor.kind) && work.executor.rank == resources_.rank)
       cache_uses_.try_emplace({DeviceKind::Gpu, work.executor.index});
   }
+  // Each rank has a layout of its own, so the test decides whether all take this step.
+  const auto has_storage = [](const auto& entry) { return touches_storage(entry.second.route); };
+  if (settings_.data.always_validate >= 0 && std::ranges::any_of(entries_of<Transfer>(test_), has_storage))
+    phases_.step([&] { expect_users_data(buffers_, layout_.expectations, layout_.patterns); });
   validator_.emplace(
       buffers_, layout_.expectations, layout_.patterns,
       [this](size_t transfer) { return entry_label(test_, transfer, resources_.cluster); },
@@ -164,10 +175,12 @@ void TestRun::prepare_jobs(std::unique_ptr<JobSet>& jobs, const Assignment& assi
                 phases_);
 }
 
-void TestRun::choose_counts(TestResult& result) {
+void TestRun::choose_counts(TestResult& result, bool with_storage) {
   constexpr int kTrials = 3;
-  const int count = best_count(test_, settings_, resources_.cluster, [&](int candidate) {
-    prepare_jobs(jobs_, with_count(layout_.assignment, candidate));
+  const auto time_with = [&](int candidate) {
+    Assignment trial_work = with_count(layout_.assignment, candidate, with_storage);
+    std::erase_if(trial_work.items, lacks_count);  // they have a search of their own
+    prepare_jobs(jobs_, trial_work);
     double best_ms = std::numeric_limits<double>::max();
     for (int trial = 0; trial < kTrials; ++trial) {
       const Timing own = run_iteration({.number = -1, .cold_start = true}, *jobs_);
@@ -175,11 +188,14 @@ void TestRun::choose_counts(TestResult& result) {
     }
     if (phases_.interrupted()) throw Interrupted();
     return best_ms;
-  });
-  layout_.assignment = with_count(layout_.assignment, count);
-  if (faulty_) faulty_ = with_count(*faulty_, count);
-  for (const auto& [entry, transfer] : entries_of<Transfer>(result.test))
-    transfer.sub_executors = transfer.sub_executors == 0 ? count : transfer.sub_executors;
+  };
+  const int count = best_count(test_, settings_, resources_.cluster, time_with, with_storage);
+  layout_.assignment = with_count(layout_.assignment, count, with_storage);
+  if (faulty_) faulty_ = with_count(*faulty_, count, with_storage);
+  for (const auto& [entry, transfer] : entries_of<Transfer>(result.test)) {
+    if (transfer.sub_executors == 0 && touches_storage(transfer.route) == with_storage)
+      transfer.sub_executors = count;
+  }
 }
 
 // The last iteration is left unchecked, for the caller.

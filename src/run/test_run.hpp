@@ -65,7 +65,7 @@ class TestRun {
   void exchange_handles();
   void fill();
   void prepare_jobs(std::unique_ptr<JobSet>& jobs, const Assignment& assignment);
-  void choose_counts(TestResult& result);
+  void choose_counts(TestResult& result, bool with_storage);
   void run_timed_iterations(SampleLog& log);
   Timing run_iteration(const Iteration& iteration, JobSet& jobs);
   double on_slowest_rank(double own_ms);

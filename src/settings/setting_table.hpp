@@ -134,7 +134,7 @@ SettingValues values_of(const SettingTable& table);  // of those that are set
 const Setting* find_setting(const SettingTable& table, std::string_view name);
 
 struct SettingGroup {
-  enum class Hardware : std::uint8_t { Any, Gpu, Nic };
+  enum class Hardware : std::uint8_t { Any, Gpu, Nic, Drive };
 
   std::string title;
   SettingTable settings;

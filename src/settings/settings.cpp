@@ -10,6 +10,7 @@
 #include "base/units.hpp"
 #include "settings/nic_filter.hpp"
 #include "settings/setting_names.hpp"
+#include "settings/storage_rows.hpp"
 
 namespace xferbench {
 namespace {
@@ -262,6 +263,7 @@ std::vector<SettingGroup> general_setting_groups(Settings& settings) {
       {"GPU copy engines", copy_engine_rows(settings.dma, settings.bulk), Hardware::Gpu},
       {"Ping-pong", pingpong_rows(settings.pingpong)},
       {"NICs", nic_rows(settings.nic), Hardware::Nic},
+      {"Storage", storage_rows(settings.storage), Hardware::Drive},
       {"System", system_rows(settings.system)}};
   for (SettingGroup& group : groups) {
     for (Setting& setting : group.settings) setting.given_names = &settings.given;

@@ -118,6 +118,20 @@ struct NicSettings {
   std::string filter = ".*";
 };
 
+enum class StorageInterface : std::uint8_t { Auto, Threads };
+enum class GpuStoragePath : std::uint8_t { Auto, Direct, Staged };
+
+struct StorageSettings {
+  std::string paths;  // with commas between them
+  bool allow_overwrite = false;
+  bool allow_block_write = false;
+  bool timed_sync = true;
+  bool skip_buffer_registration = false;
+  std::uint64_t request_bytes = std::uint64_t{1} << 20;
+  StorageInterface interface = StorageInterface::Auto;
+  GpuStoragePath gpu_path = GpuStoragePath::Auto;
+};
+
 struct SystemSettings {
   std::string dump_config_file;
   bool show_all_numa = false;
@@ -135,6 +149,7 @@ struct Settings {
   BulkCopySettings bulk;
   PingPongSettings pingpong;
   NicSettings nic;
+  StorageSettings storage;
   SystemSettings system;
   std::set<std::string> given;  // the names of those that the user set, even to their defaults
 };

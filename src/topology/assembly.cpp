@@ -109,6 +109,10 @@ Machine assemble_machine(const HwlocTree& tree, const SystemFiles& files, const 
         place_of_device(device.pci_address, tree, files, machine.nodes);
   }
   read_nic_identities(files, machine.nics);
+  for (const FoundDrive& found : devices.drives) {
+    machine.drives.emplace_back(found.drive).place =
+        place_of_device(found.pci_address, tree, files, machine.nodes);
+  }
   for (const GpuInfo& info : devices.gpus) {
     Gpu gpu{info, place_of_device(info.pci_address, tree, files, machine.nodes), {}};
     gpu.card_bridges = read_card_bridges(gpu, files);

@@ -4,6 +4,8 @@
 
 #include <string_view>
 
+#include "topology/storage/drive_facts.hpp"
+
 namespace xferbench {
 namespace {
 
@@ -21,9 +23,12 @@ Reason why_no_device(const Location& location, const Cluster& cluster) {
   const std::string present = count == 0   ? fmt::format("no {}", device)
                               : count == 1 ? fmt::format("only {} 0", device)
                                            : fmt::format("{}s 0 to {}", device, count - 1);
-  return fmt::format("there is no {} {}: {} has {}; `xferbench topology` shows what was found", device,
-                     location.index,
-                     cluster.size() > 1 ? fmt::format("rank {}", location.rank) : "this machine", present);
+  const char* cure = traits_of(location.kind).indexed_by == DeviceKind::Drive
+                         ? "list folders, files or block devices in TB_STORAGE_PATHS"
+                         : "`xferbench topology` shows what was found";
+  return fmt::format("there is no {} {}: {} has {}; {}", device, location.index,
+                     cluster.size() > 1 ? fmt::format("rank {}", location.rank) : "this machine", present,
+                     cure);
 }
 
 Reason why_no_feature(GpuFeature feature, const Machine& machine, int index) {
@@ -80,6 +85,8 @@ Reason why_unavailable(const Memory& memory, const Cluster& cluster) {
   if (Reason why = why_no_feature(traits.needs, machine, memory.index)) return why;
   if (traits.lies_on == DeviceKind::Node && !machine.nodes.at(node_of(machine, memory)).memory_allowed)
     return node_lacks(node_of(machine, memory), "memory");
+  if (is_storage(memory.kind) && machine.drives[memory.index].kind == StorageKind::Unusable)
+    return fmt::format("{} {}", storage_name(memory, cluster), machine.drives[memory.index].problem);
   return std::nullopt;
 }
 

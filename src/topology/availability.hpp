@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 
@@ -8,13 +9,15 @@
 
 namespace xferbench {
 
+inline size_t device_count(DeviceKind device, const Machine& machine) {
+  return std::array{machine.nodes.size(), machine.gpus.size(), machine.nics.size(), machine.drives.size()}.at(
+      static_cast<size_t>(device));
+}
+
 // How many indices a kind of memory or executor has on this machine.
 template <class Kind>
 int index_count(Kind kind, const Machine& machine) {
-  const DeviceKind device = traits_of(kind).indexed_by;
-  return static_cast<int>(device == DeviceKind::Node  ? machine.nodes.size()
-                          : device == DeviceKind::Gpu ? machine.gpus.size()
-                                                      : machine.nics.size());
+  return static_cast<int>(device_count(traits_of(kind).indexed_by, machine));
 }
 
 // The cause and the cure, if the rank, the device or the kind is not there or may not be used.

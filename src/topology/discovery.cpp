@@ -20,12 +20,14 @@ namespace xferbench {
 Machine discover_machine(GpuRuntime* runtime, std::vector<BackendStatus> backends, const Settings& settings) {
   const SystemFiles files;
   // The three sources each wait on the kernel or on firmware, so they are asked at once.
-  auto tree = std::async(std::launch::async, HwlocTree::of_this_machine,
-                         runtime != nullptr || files.exists("sys/class/infiniband"));
+  auto tree = std::async(
+      std::launch::async, HwlocTree::of_this_machine,
+      runtime != nullptr || files.exists("sys/class/infiniband") || !settings.storage.paths.empty());
   auto nics = std::async(std::launch::async, find_verbs_devices, settings.nic);
   FoundDevices devices;
   if (runtime != nullptr) devices = {.vendor = runtime->vendor(), .gpus = runtime->describe_gpus()};
   devices.nics = nics.get();
+  devices.drives = find_drives(files, settings);
 
   Machine machine = assemble_machine(tree.get(), files, devices, settings.system);
   read_identities(files, settings.nic.port, machine);

@@ -10,8 +10,8 @@
 
 namespace xferbench {
 
-// The machine that this process runs on. `runtime` is null without a GPU. Reads settings.system and
-// settings.nic.
+// The machine that this process runs on. `runtime` is null without a GPU. Reads settings.system,
+// settings.nic and settings.storage.
 Machine discover_machine(GpuRuntime* runtime, std::vector<BackendStatus> backends, const Settings& settings);
 
 // Every rank's machine, by rank, in one collective.

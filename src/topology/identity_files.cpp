@@ -158,6 +158,7 @@ void read_identities(const SystemFiles& files, int port, Machine& machine) {
   }
   for (Nic& nic : machine.nics) nic.identity = identities.nic(nic, port);
   read_nic_serials(files, machine.nics);
+  for (Drive& drive : machine.drives) drive.identity.slot = identities.slot(drive.place);
 }
 
 }  // namespace xferbench

@@ -98,6 +98,43 @@ struct CollectiveLibraryInfo {
   bool operator==(const CollectiveLibraryInfo&) const = default;
 };
 
+// What an entry of TB_STORAGE_PATHS turned out to be.
+enum class StorageKind : std::uint8_t {
+  Folder,  // or a name that does not exist yet. Tests get nameless files of their own there
+  File,
+  BlockDevice,
+  Unusable,
+  Hung,  // it did not answer
+};
+
+// One entry of TB_STORAGE_PATHS, with the drive that it lies on.
+struct Drive {
+  std::string path;    // as given
+  std::string target;  // the folder, file or device, with links resolved
+  StorageKind kind = StorageKind::Folder;
+  std::string problem;        // why it is unusable
+  std::string write_problem;  // why a file or device cannot be written even where that is allowed
+  std::string file_id;        // of a file "DEVICE/INODE", of a block device its number
+  std::uint64_t bytes = 0;    // of a file or block device
+  std::uint64_t allocated_bytes = 0;
+
+  std::string file_system;  // "ext4"
+  std::string volume;       // equal for entries that draw on the same free space
+  bool shared = false;      // its file system is one that other hosts may mount too
+  std::uint64_t total_bytes = 0;
+  std::uint64_t free_bytes = 0;
+
+  std::string name;  // of the disk, such as "nvme0n1"; empty without one
+  PciPlace place;    // it has a path only for a single NVMe drive, whose link is its own
+  Identity identity;
+
+  // Whether it holds data that is not ours.
+  [[nodiscard]] bool is_users() const {
+    return kind == StorageKind::File || kind == StorageKind::BlockDevice;
+  }
+  bool operator==(const Drive&) const = default;
+};
+
 // What one rank sees.
 struct Machine {
   std::string hostname;
@@ -116,14 +153,17 @@ struct Machine {
   bool lacks_peer_memory = false;    // no such module is loaded, so NICs reach GPUs only by dma-buf
   Identity identity;
   CollectiveLibraryInfo collective_library;
+  std::vector<Drive> drives;
 
   bool operator==(const Machine&) const = default;
 };
 
 using Cluster = std::vector<Machine>;  // by rank
 
-// The logical node of host memory, which for P is the one nearest the GPU.
+// The logical node of host memory, which for P is the one nearest the GPU. Of storage, the one nearest
+// the drive.
 inline int node_of(const Machine& machine, const Memory& memory) {
+  if (is_storage(memory.kind)) return machine.drives.at(memory.index).place.node;
   return indexed_by_gpu(memory.kind) ? machine.gpus.at(memory.index).place.node : memory.index;
 }
 

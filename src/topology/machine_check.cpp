@@ -77,6 +77,7 @@ void check_machine(const Machine& machine) {
   count.within("nodes", machine.nodes.size(), 1, kMostDevices);
   count.within("gpus", machine.gpus.size(), 0, kMostDevices);
   count.within("nics", machine.nics.size(), 0, kMostDevices);
+  count.within("drives", machine.drives.size(), 0, kMostDevices);
   FieldCheck{}.within("hidden_nodes", machine.hidden_nodes, 0, kMostUnits);
   FieldCheck{}.within("free_host_bytes", machine.free_host_bytes, 0, kMostBytes);
   if (!machine.gpus.empty() && machine.vendor == GpuVendor::None) {
@@ -90,6 +91,9 @@ void check_machine(const Machine& machine) {
   }
   for (size_t i = 0; i < machine.nics.size(); ++i) {
     check_place_fields(machine, machine.nics[i].place, {fmt::format("nics[{}].", i)});
+  }
+  for (size_t i = 0; i < machine.drives.size(); ++i) {
+    check_place_fields(machine, machine.drives[i].place, {fmt::format("drives[{}].", i)});
   }
 }
 

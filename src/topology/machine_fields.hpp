@@ -27,6 +27,9 @@ constexpr std::array<std::string_view, 6> value_names(HostLinkKind /*any*/) {
 constexpr std::array<std::string_view, 4> value_names(NicKind /*any*/) {
   return {"unknown", "network", "nvswitch_management", "without_rc"};
 }
+constexpr std::array<std::string_view, 5> value_names(StorageKind /*any*/) {
+  return {"folder", "file", "block_device", "unusable", "hung"};
+}
 
 void for_each_field(MaybeConst<Identity> auto& identity, auto&& field) {
   field("model", identity.model);
@@ -140,6 +143,25 @@ void for_each_field(MaybeConst<Nic> auto& nic, auto&& field) {
   field("ports", nic.ports);
 }
 
+void for_each_field(MaybeConst<Drive> auto& drive, auto&& field) {
+  field("path", drive.path);
+  field("target", drive.target);
+  field("kind", drive.kind);
+  field("problem", drive.problem);
+  field("write_problem", drive.write_problem);
+  field("file_id", drive.file_id);
+  field("bytes", drive.bytes);
+  field("allocated_bytes", drive.allocated_bytes);
+  field("file_system", drive.file_system);
+  field("volume", drive.volume);
+  field("shared", drive.shared);
+  field("total_bytes", drive.total_bytes);
+  field("free_bytes", drive.free_bytes);
+  field("name", drive.name);
+  field("identity", drive.identity);
+  field("place", drive.place);
+}
+
 void for_each_field(MaybeConst<BackendStatus> auto& backend, auto&& field) {
   field("name", backend.name);
   field("available", backend.available);
@@ -170,6 +192,7 @@ void for_each_field(MaybeConst<Machine> auto& machine, auto&& field) {
   field("nics", machine.nics);
   field("lockable_bytes", machine.lockable_bytes);
   field("lacks_peer_memory", machine.lacks_peer_memory);
+  field("drives", machine.drives);
 }
 
 }  // namespace xferbench

@@ -45,9 +45,10 @@ nlohmann::ordered_json write_value(const Value& value) {
   } else {
     nlohmann::ordered_json object;
     for_each_field(value, [&]<class Member>(const char* name, const Member& member) {
-      // Of an identity, only what is known is written, and a library only if it was looked for.
+      // Of an identity, only what is known is written, and a library or drives only if they were looked for.
       if constexpr (std::is_same_v<Value, Identity> || std::is_same_v<Member, Identity> ||
-                    std::is_same_v<Member, CollectiveLibraryInfo>) {
+                    std::is_same_v<Member, CollectiveLibraryInfo> ||
+                    std::is_same_v<Member, std::vector<Drive>>) {
         if (member == Member()) return;
       }
       object[name] = write_value(member);

@@ -10,12 +10,13 @@
 
 #include "topology/pcie.hpp"
 #include "topology/rails.hpp"
+#include "topology/storage/drive_facts.hpp"
 
 namespace xferbench {
 namespace {
 
 // By PartKind. The arguments are the rank, the index and the other index.
-constexpr std::array<std::string_view, 14> kPartNames = {"R{0}",
+constexpr std::array<std::string_view, 15> kPartNames = {"R{0}",
                                                          "R{0}/gpu{1}/memory",
                                                          "R{0}/gpu{1}/hostlink",
                                                          "R{0}/gpu{1}/fabric",
@@ -28,7 +29,8 @@ constexpr std::array<std::string_view, 14> kPartNames = {"R{0}",
                                                          "R{0}/gpu{1}/peer-reads",
                                                          "R{0}/nic{1}/gpudirect",
                                                          "R{0}/fabric",
-                                                         "R{0}-R{1}/uplink"};
+                                                         "R{0}-R{1}/uplink",
+                                                         "R{0}/drive{1}"};
 
 // The first three numbers in a text, and zeros for those that it lacks.
 std::array<int, 3> numbers_in_part_name(std::string_view text) {
@@ -84,6 +86,11 @@ PartIdentity identity_in_machine(const Part& part, const Machine& machine) {
       const Nic* nic = item_at(machine.nics, part.index);
       if (nic == nullptr) return {};
       return identity_of_device(nic->name, pci_address_at(nic->place), nic->identity);
+    }
+    case PartKind::Drive: {
+      const Drive* drive = item_at(machine.drives, part.index);
+      if (drive == nullptr) return {};
+      return identity_of_device(hardware_of(*drive), pci_address_at(drive->place), drive->identity);
     }
     case PartKind::NumaNode: {
       const NumaNode* node = item_at(machine.nodes, part.index);

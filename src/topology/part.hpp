@@ -26,6 +26,7 @@ enum class PartKind : std::uint8_t {
   GpuDirect,   // only a NIC's access to GPU memory
   HostFabric,  // all that joins the GPUs of a host, such as their switches
   Uplink,      // what joins the hosts from `rank` to `index` to all others
+  Drive,       // the one that holds that entry of TB_STORAGE_PATHS
 };
 
 // Something that a person can replace or reseat.
@@ -42,8 +43,8 @@ struct Part {
 enum class Direction : std::uint8_t { In, Out, Both };
 
 // "R0", "R0/gpu2", "R0/gpu2/memory", "R0/gpu2/hostlink", "R0/gpu2/fabric", "R0/gpu2-gpu5", "R0/nic4",
-// "R0/numa1", "R0/switch3", "rail4", "R0/gpu2/peer-reads", "R0/nic4/gpudirect", "R0/fabric" or
-// "R8-R15/uplink".
+// "R0/numa1", "R0/switch3", "rail4", "R0/gpu2/peer-reads", "R0/nic4/gpudirect", "R0/fabric",
+// "R8-R15/uplink" or "R0/drive1".
 std::string name_of(const Part& part);
 std::optional<Part> part_named(std::string_view name);  // empty for any other text
 

@@ -9,15 +9,17 @@
 #include "topology/host_link.hpp"
 #include "topology/nic_route.hpp"
 #include "topology/pcie.hpp"
+#include "topology/storage/drive_facts.hpp"
 
 namespace xferbench {
 namespace {
 
-// Where data starts, turns or stops: a GPU, a NIC, or with neither the host.
+// Where data starts, turns or stops: a GPU, a NIC, a drive, or with none of them the host.
 struct RouteEnd {
   int rank = 0;
   std::optional<int> gpu;
   std::optional<int> nic;
+  std::optional<int> drive;
 };
 
 std::string suffix_of(Direction direction) { return direction == Direction::In ? " in" : " out"; }
@@ -74,6 +76,7 @@ class RouteTracer {
   }
 
   RouteEnd touch(const Memory& memory, const Executor& executor) {
+    if (is_storage(memory.kind)) return {.rank = memory.rank, .drive = memory.index};
     if (!is_gpu_memory(memory.kind)) return {.rank = memory.rank};
     const RouteEnd end{.rank = memory.rank, .gpu = memory.index};
     const bool own =
@@ -146,6 +149,7 @@ class RouteTracer {
 
   // From the device up to the root, or to the switch that it shares with the other end.
   void cross_pcie(const RouteEnd& end, const RouteEnd& other, Direction direction) {
+    if (end.drive) return cross_drive(end, other, direction);
     if (!end.gpu && !end.nic) return;
     const Part part{end.gpu ? PartKind::HostLink : PartKind::Nic, end.rank, end.gpu ? *end.gpu : *end.nic};
     const std::string way = " PCIe" + suffix_of(direction);
@@ -164,35 +168,48 @@ class RouteTracer {
                     identity(end) + way, link.peak_gbps, identity(end) + way_back},
                    part, direction);
     }
+    if (!cross_links_above(end, other, part, direction)) {
+      const bool on_pcie = end.gpu || !nic_at(end).place.path.empty();
+      cross({ChannelKind::Pcie, on_pcie ? "PCIe" : "software RDMA", label(end), identity(end) + way}, part,
+            direction);
+    }
+  }
+
+  void cross_drive(const RouteEnd& end, const RouteEnd& other, Direction direction) {
+    const Part part{PartKind::Drive, end.rank, *end.drive};
+    if (cross_links_above(end, other, part, direction)) return;
+    const Drive& drive = cluster_.at(end.rank).drives.at(*end.drive);
+    cross({ChannelKind::Storage, "storage", hardware_of(drive), name_of(part)}, part, direction);
+  }
+
+  // False if none of them has a known rate.
+  bool cross_links_above(const RouteEnd& end, const RouteEnd& other, const Part& part, Direction direction) {
     std::vector<PciHop> links = links_above(end);
     const std::vector<PciHop> others = links_above(other);
     std::erase_if(links, [&](const PciHop& link) {
       return pcie_gbps(link) == 0 || std::ranges::count(others, link.address, &PciHop::address) > 0;
     });
-    if (links.empty()) {
-      const bool on_pcie = end.gpu || !nic_at(end).place.path.empty();
-      cross({ChannelKind::Pcie, on_pcie ? "PCIe" : "software RDMA", label(end), identity(end) + way}, part,
-            direction);
-    }
     std::ranges::reverse(links);  // among equal links, the card's own is named
     for (const PciHop& link : links) {
       // The functions of one card share its link.
-      const std::string card = machine.host_id + pci_card_at(link.address);
+      const std::string card = cluster_.at(end.rank).host_id + pci_card_at(link.address) + " PCIe";
       cross({ChannelKind::Pcie,
              pcie_name(link),
              link.address,
-             card + way,
+             card + suffix_of(direction),
              pcie_gbps(link),
-             card + way_back,
+             card + suffix_of(direction == Direction::In ? Direction::Out : Direction::In),
              {},
              {},
              link.generation},
             part, direction);
     }
+    return !links.empty();
   }
 
   [[nodiscard]] std::vector<PciHop> links_above(const RouteEnd& end) const {
     if (end.gpu) return pcie_links(gpu_at(end));
+    if (end.drive) return pcie_links(cluster_.at(end.rank).drives.at(*end.drive).place.path);
     return end.nic ? pcie_links(nic_at(end).place.path) : std::vector<PciHop>();
   }
 

@@ -18,6 +18,7 @@ enum class ChannelKind : std::uint8_t {
   CoherentHostLink,  // a GPU's host link of any other kind; host_link_of() says which
   GpuLink,
   NicPort,
+  Storage,  // without a PCIe link of its own, and so without a peak
 };
 
 // A memory, or one direction of a link.

@@ -45,6 +45,8 @@ class LegTracer {
     if (leg_.end >= 0) cross_gpu_memory();
     if (leg_.mover == DataMover::Nic) {
       trace_nic();
+    } else if (leg_.mover == DataMover::Drive) {
+      trace_drive();
     } else if (leg_.mover == DataMover::Cpu) {
       trace_cpu();
     } else if (leg_.end == kHostEnd) {
@@ -196,6 +198,22 @@ class LegTracer {
                        builder_.sound_gbps(first) * kFarGpuDirectShare);
     }
     builder_.slow_down(first, name + "/gpudirect", side, builder_.cross_part(name + "/gpudirect", side));
+  }
+
+  // These rates are assumed. A drive reads at most of what its link carries, and writes at half of that.
+  void trace_drive() {
+    constexpr double kReadShareOfLink = 0.85;
+    constexpr double kReadGbpsWithoutLink = 2;
+    constexpr double kSpread = 0.03;
+    const Drive& drive = machine_.drives.at(leg_.device);
+    const std::string name = fmt::format("drive{}", leg_.device);
+    if (leg_.end >= 0) cross_host_link(leg_.end, memory_side(), nullptr);
+    const size_t first = builder_.next_hop();
+    cross_pcie(drive.place.path, name, nullptr, mover_side(), nullptr);
+    const double read_gbps =
+        builder_.next_hop() > first ? builder_.sound_gbps(first) * kReadShareOfLink : kReadGbpsWithoutLink;
+    builder_.add_hop(name, read_gbps * (leg_.reads ? 0.5 : 1) * builder_.sibling_share(name, kSpread));
+    builder_.slow_down(first, name, mover_side(), builder_.cross_part(name, mover_side()));
   }
 
   void trace_cpu() {

@@ -12,12 +12,12 @@
 
 namespace xferbench {
 
-enum class DataMover : std::uint8_t { Kernel, CopyEngine, Cpu, Nic };
+enum class DataMover : std::uint8_t { Kernel, CopyEngine, Cpu, Nic, Drive };
 
 // The way between a mover and one memory of its host, in one direction.
 struct PathLeg {
   DataMover mover = DataMover::Kernel;
-  int device = 0;         // the mover's GPU, NUMA node or NIC
+  int device = 0;         // the mover's GPU, NUMA node, NIC or drive
   int end = kHostEnd;     // where the memory lies
   int node = 0;           // of host memory that a CPU touches
   bool reads = false;     // data flows from the memory to the mover

@@ -1,9 +1,13 @@
 #include "tests/doubles/emulated_runtime.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <cstring>
 #include <string>
 #include <thread>
 #include <utility>
+#include <vector>
 
 #include "base/error.hpp"
 #include "tests/doubles/emulated_allocation.hpp"
@@ -32,6 +36,37 @@ class EmulatedHsaCopy final : public HsaCopy {
   std::shared_ptr<EmulatedDriver> driver_;
   CopyRange storage_;
   Flow flow_;
+};
+
+// As strict as the real libraries are when they may not fall back: only whole, aligned blocks.
+class EmulatedDirectFile final : public DirectFile {
+ public:
+  EmulatedDirectFile(std::shared_ptr<EmulatedDriver> driver, int gpu, int fd)
+      : driver_(std::move(driver)), gpu_(gpu), fd_(fd) {}
+
+  [[nodiscard]] std::string library() const override { return "the emulator"; }
+
+  void transfer(bool writes, std::span<std::byte> memory, std::uint64_t file_offset) override {
+    constexpr std::uint64_t kBlockBytes = 4096;
+    EmulatedDriver::require(memory.size() % kBlockBytes == 0 && file_offset % kBlockBytes == 0, gpu_,
+                            "a direct request is not aligned");
+    std::byte* storage = driver_->resolve(gpu_, Accessor::CopyEngine, memory.data(), memory.size()).storage;
+    struct alignas(kBlockBytes) Block {
+      std::byte bytes[kBlockBytes];
+    };
+    std::vector<Block> blocks(memory.size() / kBlockBytes);  // an emulated allocation need not be aligned
+    if (writes) std::memcpy(blocks.data(), storage, memory.size());
+    const auto offset = static_cast<off_t>(file_offset);
+    const ssize_t moved = writes ? pwrite(fd_, blocks.data(), memory.size(), offset)
+                                 : pread(fd_, blocks.data(), memory.size(), offset);
+    EmulatedDriver::require(std::cmp_equal(moved, memory.size()), gpu_, "a direct request fell short");
+    if (!writes) std::memcpy(storage, blocks.data(), memory.size());
+  }
+
+ private:
+  std::shared_ptr<EmulatedDriver> driver_;
+  int gpu_;
+  int fd_;
 };
 
 class EmulatedRuntime final : public GpuRuntime {
@@ -124,6 +159,11 @@ class EmulatedRuntime final : public GpuRuntime {
                     .bytes = static_cast<double>(range.bytes),
                     .mover = DataMover::CopyEngine};
     return std::make_unique<EmulatedHsaCopy>(driver_, CopyRange{to.storage, from.storage, range.bytes}, flow);
+  }
+
+  std::unique_ptr<DirectFile> open_direct_file(int gpu, const DirectFileRequest& request) override {
+    if (!driver_->options().direct_storage) return GpuRuntime::open_direct_file(gpu, request);
+    return std::make_unique<EmulatedDirectFile>(driver_, gpu, request.fd);
   }
 
  private:

@@ -52,6 +52,7 @@ class EmulatedStream final : public GpuStream, public LentStream {
       : driver_(driver),
         blank_{
             .driver = *driver, .gpu_index = gpu, .cu_mask = options.cu_mask, .stream = driver->next_serial()},
+        carries_transfers_(options.urgent),
         thread_([this] { serve(); }) {}
 
   ~EmulatedStream() override {
@@ -231,9 +232,9 @@ class EmulatedStream final : public GpuStream, public LentStream {
   std::shared_ptr<GatedWork> gated_work_;  // from a gate's launch until the host sees the stream idle
   std::optional<std::string> fault_;
   double now_s_ = 0;
-  // Only a stream that measures is given a gate. The copies of the others, such as a kernel's tasks, are
-  // spared from dead and corrupting parts, so that a fault shows in the transfers that cross it.
-  std::atomic<bool> carries_transfers_ = false;
+  // Only a stream that measures is urgent or is given a gate. The copies of the others, such as a kernel's
+  // tasks, are spared from dead and corrupting parts, so that a fault shows in the transfers that cross it.
+  std::atomic<bool> carries_transfers_;
   bool closing_ = false;
   std::thread thread_;
 };

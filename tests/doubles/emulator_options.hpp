@@ -18,8 +18,9 @@ inline constexpr int kPodEnd = -2;  // a GPU of another host
 struct EmulatorOptions {
   std::uint64_t seed = 1;  // of the spread between siblings, and the noise between iterations
   int rank = 0;
-  std::vector<Plant> plants;  // of every rank
-  double start_up_us = 2;     // what any kernel or copy takes before its bytes flow
+  std::vector<Plant> plants;    // of every rank
+  double start_up_us = 2;       // what any kernel or copy takes before its bytes flow
+  bool direct_storage = false;  // its GPUs read and write files without host memory
   Clock::time_point started = Clock::now();
   std::shared_ptr<EmulatedErrors> errors = std::make_shared<EmulatedErrors>();  // shared by all copies
   // If positive, each test takes this long on the clock of plants and burn-ins, and nothing else takes any

@@ -28,7 +28,7 @@ void read_part(Plant& plant, const std::string& part) {
   static const std::regex rail(R"(rail(\d+|\*))");
   static const std::regex on_host(R"((?:R(\d{1,6}|\*)(?:/(?=.)|$))?)"
                                   R"((gpu(?:\d+|\*)(?:/memory|/hostlink|/fabric|/peer-reads|-gpu(?:\d+|\*))?)"
-                                  R"(|nic(?:\d+|\*)(?:/gpudirect)?|switch(?:\d+|\*))?)");
+                                  R"(|nic(?:\d+|\*)(?:/gpudirect)?|(?:switch|drive)(?:\d+|\*))?)");
   static const std::regex uplink(R"(R(\d{1,6})-R(\d{1,6})/uplink)");
   std::smatch fields;
   if (std::regex_match(part, fields, uplink)) {
@@ -44,10 +44,11 @@ void read_part(Plant& plant, const std::string& part) {
     return;
   }
   if (part.empty() || !std::regex_match(part, fields, on_host)) {
-    refuse_plant(plant.text,
-                 "a part is written like gpu2, gpu2/memory, gpu2/hostlink, gpu2/fabric, gpu2/peer-reads, "
-                 "gpu2-gpu5, nic4, nic4/gpudirect or switch3, after R1/ if it is not on rank 0; or like R1, "
-                 "rail4 or R0-R7/uplink");
+    refuse_plant(
+        plant.text,
+        "a part is written like gpu2, gpu2/memory, gpu2/hostlink, gpu2/fabric, gpu2/peer-reads, "
+        "gpu2-gpu5, nic4, nic4/gpudirect, switch3 or drive1, after R1/ if it is not on rank 0; or like R1, "
+        "rail4 or R0-R7/uplink");
   }
   if (fields[1].matched) plant.rank = fields[1] == "*" ? Plant::kEveryRank : std::stoi(fields[1]);
   plant.part = fields[2];
@@ -56,6 +57,8 @@ void read_part(Plant& plant, const std::string& part) {
 void read_effect(Plant& plant, const std::string& effect) {
   static const std::regex slow(R"(slow(-in|-out)?=(.*))");
   if (plant.last_rank && !effect.starts_with("slow")) refuse_plant(plant.text, "an uplink can only be slow");
+  if (plant.part.starts_with("drive") && (effect == "corrupt" || effect == "errors"))
+    refuse_plant(plant.text, "a drive can be slow or dead; --inject bit-flip damages its data");
   if (effect == "dead" || effect == "corrupt") {
     plant.effect = effect == "dead" ? PlantEffect::Dead : PlantEffect::Corrupt;
     return;
@@ -113,6 +116,8 @@ std::vector<std::string> plantable_parts(const Machine& machine) {
   for (size_t number = 0; number < pcie_switches(machine).size(); ++number)
     parts.push_back(fmt::format("switch{}", number));
   if (!machine.nics.empty()) parts.emplace_back("uplink");
+  for (size_t drive = 0; drive < machine.drives.size(); ++drive)
+    parts.push_back(fmt::format("drive{}", drive));
   return parts;
 }
 

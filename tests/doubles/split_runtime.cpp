@@ -75,6 +75,10 @@ class SplitRuntime final : public GpuRuntime {
     return whole_->prepare_hsa_copy(real(gpu), engine, range);
   }
 
+  std::unique_ptr<DirectFile> open_direct_file(int gpu, const DirectFileRequest& request) override {
+    return whole_->open_direct_file(real(gpu), request);
+  }
+
  private:
   [[nodiscard]] int real(int gpu) const {
     if (gpu < 0 || gpu >= parts_) throw RunError(fmt::format("there is no GPU {}", gpu));

@@ -38,6 +38,7 @@ void give_identities(Machine& machine, bool keeps_given) {
     set(nic.identity.node_guid, fmt::format("0x{:016x}", number_of(nic.name)));
     set(nic.identity.port_guid, nic.identity.node_guid);
   }
+  for (Drive& drive : machine.drives) set(drive.identity.serial, serial_of(drive.name));
 }
 
 }  // namespace xferbench

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "tests/doubles/collectives/emulated_nccl.hpp"
+#include "tests/doubles/emulated_drives.hpp"
 #include "tests/doubles/emulated_monitor.hpp"
 #include "tests/doubles/emulated_runtime.hpp"
 #include "tests/doubles/runnable_here.hpp"
@@ -49,6 +50,7 @@ void EmulatedRank::put_under(Platform& platform) {
   platform.describe_machine = [this](const GpuBackends& backends, const Settings& settings) {
     Machine described = settings.system.force_single_pod ? in_forced_pod(machine_) : machine_;
     described.backends = backends.statuses;
+    described.drives = emulated_drives(machine_.drives, settings);
     described.origin = machine_.origin.empty() ? "EMULATED" : "EMULATED; " + machine_.origin;
     return described;
   };

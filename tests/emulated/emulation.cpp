@@ -63,6 +63,7 @@ void read_environment(Emulation& emulation) {
   }
   emulation.options.seed = number_in_environment({"XFERBENCH_SEED"}).value_or(emulation.options.seed);
   emulation.shrinks = number_in_environment({"XFERBENCH_TEST_SHRINK"}) == 1;
+  emulation.options.direct_storage = number_in_environment({"XFERBENCH_TEST_DIRECT_STORAGE"}) == 1;
   emulation.options.seconds_per_test =
       static_cast<double>(number_in_environment({"XFERBENCH_TEST_MS_PER_TEST"}).value_or(0)) / 1000;
   // Scaled up with the times, it would outweigh the transfer.

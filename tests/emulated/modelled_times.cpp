@@ -41,6 +41,7 @@ bool is_host_timed(const Entry& entry, const Settings& settings) {
   if (const auto* pingpong = std::get_if<PingPong>(&entry)) return !runs_on_gpu(pingpong->ping.executor.kind);
   const Route& route = std::get<Transfer>(entry).route;
   return std::get<Transfer>(entry).piece_bytes != 0 || !runs_on_gpu(route.executor.kind) ||
+         touches_storage(route) ||
          (runs_as_dma(route.executor.kind) &&
           (!settings.run.use_events || is_copy_without_events(route, settings)));
 }
@@ -132,6 +133,16 @@ const DataPaths& ModelledTimes::paths_of(int rank) {
 std::vector<ModelledTimes::Crossing> ModelledTimes::crossings_of(const Route& route) {
   const Executor& executor = route.executor;
   std::vector<Crossing> crossings;
+  if (touches_storage(route)) {
+    const bool writes = is_storage(route.destinations.at(0).kind);
+    const Memory& storage = writes ? route.destinations[0] : route.sources.at(0);
+    const Memory& memory = writes ? route.sources.at(0) : route.destinations[0];
+    return {{&paths_of(executor.rank),
+             {.mover = DataMover::Drive,
+              .device = storage.index,
+              .end = end_seen_from(executor.rank, memory, cluster_),
+              .reads = writes}}};
+  }
   if (runs_on_nic(executor.kind)) {
     const NicRoute nics = nic_route(route, cluster_);
     const auto cross_nic = [&](const NicEnd& end, const Memory& memory, bool sends) {
@@ -180,7 +191,7 @@ std::vector<double> ModelledTimes::iteration_ms(const TestSpec& test, double at_
   for (const auto& [number, transfer] : transfers) {
     const auto bytes = static_cast<double>(transfer.bytes);
     ChannelDemand& demand = demands.emplace_back();
-    if (runs_on_cpu(transfer.route.executor.kind))
+    if (runs_on_cpu(transfer.route.executor.kind) && !touches_storage(transfer.route))
       demand.executor_ns = bytes / (kCpuThreadGbps * std::max(transfer.sub_executors, 1));
     if (transfer.piece_bytes != 0) {
       demand.executor_ns = least_paging_ns(transfer);
@@ -191,7 +202,7 @@ std::vector<double> ModelledTimes::iteration_ms(const TestSpec& test, double at_
       const DataPath& path = host->of(leg, at_s);
       demand.add(path, bytes);
       // Every other mover meets a dead part while it runs.
-      if (path.dead && leg.mover == DataMover::Cpu) ms[number] = NAN;
+      if (path.dead && (leg.mover == DataMover::Cpu || leg.mover == DataMover::Drive)) ms[number] = NAN;
     }
   }
   const std::vector<double> seconds = seconds_together(demands);
@@ -239,7 +250,7 @@ void ModelledTimes::replace_host_times(TestResult& result, const Settings& setti
         derive_percentiles(entry, pingpong->laps, settings);
       if (std::ranges::any_of(entry.samples_ms, [](double ms) { return std::isnan(ms); }))
         result.failures.push_back(
-            {FailureKind::Runtime, number, "emulated CPU: uncorrectable hardware error"});
+            {FailureKind::Runtime, number, "emulated CPU or drive: uncorrectable hardware error"});
     }
     if (by_host || !settings.run.use_events) derive_executor_times(executor, result);
   }

@@ -74,14 +74,14 @@ TEST(RuntimeVariables, PreparingUndoesWhatTrainingAndDebuggingLeaveBehind) {
   EXPECT_EQ(cuda_gpu_under(variables), GpuInfo{});
   EXPECT_EQ(hip_gpu_under(variables), GpuInfo{.total_bytes = kGiB});
   EXPECT_EQ(variables.at("HSA_FORCE_FINE_GRAIN_PCIE"), "1");
+  EXPECT_EQ(variables.at("HIPFILE_ALLOW_COMPAT_MODE"), "false");
 }
 
 TEST(RuntimeVariables, PreparingKeepsMoreQueuesAndTheUsersOwnThresholds) {
-  const Variables given{{"CUDA_DEVICE_MAX_CONNECTIONS", "32"},
-                        {"GPU_MAX_HW_QUEUES", "8"},
-                        {"GPU_FORCE_BLIT_COPY_SIZE", "64"},
-                        {"ROC_P2P_SDMA_SIZE", "4096"},
-                        {"HSA_FORCE_FINE_GRAIN_PCIE", "0"}};
+  const Variables given{{"CUDA_DEVICE_MAX_CONNECTIONS", "32"}, {"GPU_MAX_HW_QUEUES", "8"},
+                        {"GPU_FORCE_BLIT_COPY_SIZE", "64"},    {"ROC_P2P_SDMA_SIZE", "4096"},
+                        {"HSA_FORCE_FINE_GRAIN_PCIE", "0"},    {"HIPFILE_ALLOW_COMPAT_MODE", "true"},
+                        {"CUFILE_LOGFILE_PATH", "my.log"}};
   EXPECT_EQ(prepared(given), given);
 }
 

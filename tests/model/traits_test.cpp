@@ -31,8 +31,10 @@ TEST(Traits, EachExecutorHasItsOwnLetterAndRow) {
     EXPECT_EQ(&traits_of(row.kind), &row) << row.letter;
     EXPECT_EQ(row.label.size(), 3) << row.letter;
     EXPECT_LE(row.default_count, row.most_count) << row.letter;
-    // Only for CPUs and kernels is a count worked out.
-    EXPECT_EQ(row.default_count == 0, runs_on_cpu(row.kind) || runs_as_kernel(row.kind)) << row.letter;
+    // Only for CPUs, kernels and storage is a count worked out.
+    EXPECT_EQ(row.default_count == 0,
+              runs_on_cpu(row.kind) || runs_as_kernel(row.kind) || row.family == JobFamily::Storage)
+        << row.letter;
     EXPECT_TRUE(row.needs == GpuFeature::None || row.indexed_by == DeviceKind::Gpu) << row.letter;
   }
 }

@@ -78,6 +78,7 @@ TEST_F(Planning, AFaultTargetIsAnEntrysNumber) {
 }
 
 TEST_F(Planning, EveryKindsLetterParsesBackToIt) {
+  machine().drives.resize(2);
   for (const MemoryTraits& memory : all_memory_traits()) {
     for (const ExecutorTraits& executor : all_executor_traits()) {
       const Route route = {{{memory.kind, 1}}, {.kind = executor.kind, .sub_index = 1}, {{memory.kind, 0}}};

@@ -42,6 +42,8 @@ const std::vector<PresetRun> kPresetRuns = {
     {"hostlink"},
     {"load", {"SIZE_LIST=1M"}},
     {"loaded_latency"},
+    {"nvme"},
+    {"nvme", {"XFERBENCH_TEST_DIRECT_STORAGE=1"}, 2, GpuVendor::Amd},
     {"one2all"},
     {"one2all_latency"},
     {"overview"},
@@ -71,8 +73,8 @@ class EmulatedPreset : public ::testing::TestWithParam<PresetRun> {
   static ProgramResult run(const Strings& arguments) {
     const PresetRun& preset = GetParam();
     return run_shrunk_on(
-        make_cluster(make_machine({.gpus = 2, .vendor = preset.vendor}), preset.ranks, "pod"), arguments,
-        preset.environment);
+        make_cluster(make_machine({.gpus = 2, .vendor = preset.vendor, .drives = 2}), preset.ranks, "pod"),
+        arguments, preset.environment);
   }
 };
 

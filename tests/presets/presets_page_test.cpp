@@ -23,6 +23,7 @@ std::string needs_in_words(const Needs& needs) {
   Strings words;
   if (needs.gpus > 0) words.push_back(needs.gpus == 1 ? "a GPU" : fmt::format("{} GPUs", needs.gpus));
   if (needs.nic) words.emplace_back("a NIC");
+  if (needs.storage) words.emplace_back("storage");
   return fmt::format("{}", fmt::join(words, ", "));
 }
 

@@ -32,7 +32,7 @@ size_t figures_in(const Document& view) {
 class EveryPreset : public ::testing::TestWithParam<std::string> {
  protected:
   static Cluster full_machine() {
-    return {make_machine({.nodes = 2, .gpus = 2, .nics = 2, .vendor = GpuVendor::Nvidia})};
+    return {make_machine({.nodes = 2, .gpus = 2, .nics = 2, .vendor = GpuVendor::Nvidia, .drives = 2})};
   }
 };
 
@@ -70,10 +70,10 @@ TEST_P(EveryPreset, LabelsItsTestsAndShowsNoFigureWithoutAPass) {
 TEST_P(EveryPreset, RunsOrNamesTheMissingHardware) {
   const Needs needs = find_preset(GetParam())->needs;
   const std::string without_gpu = refusal_of(GetParam(), {cpu_only_machine(2)});
-  EXPECT_EQ(without_gpu.empty(), needs.gpus == 0 && !needs.nic) << without_gpu;
+  EXPECT_EQ(without_gpu.empty(), needs.gpus == 0 && !needs.nic && !needs.storage) << without_gpu;
 
   const std::set<std::string> need_more = {"collectives", "one2all_latency", "ring_latency"};
-  if (needs.gpus > 1 || needs.nic || need_more.contains(GetParam())) return;
+  if (needs.gpus > 1 || needs.nic || needs.storage || need_more.contains(GetParam())) return;
   EXPECT_EQ(refusal_of(GetParam(), nvidia_gpus(1)), "");
 }
 

@@ -20,6 +20,7 @@ Strings selftest_labels(const BuiltPreset& selftest) {
 
 TEST(SelfTestSubjects, AreEveryKindOfExecutor) {
   Cluster cluster = amd_gpus(1, 1);
+  cluster[0].drives = make_machine({.drives = 1}).drives;
   cluster[0].gpus[0].batch_copy = cluster[0].gpus[0].bulk_copy = true;
   const BuiltPreset selftest("selftest", cluster);
   std::set<ExecutorKind> tested = {ExecutorKind::NearestNic};  // runs as I

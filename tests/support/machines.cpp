@@ -81,6 +81,19 @@ Nic invented_nic(const MachineShape& shape, int index) {
           .max_message_bytes = kGiB};
 }
 
+Drive invented_drive(const MachineShape& shape, int index) {
+  Drive drive{.path = fmt::format("/mnt/drive{}", index),
+              .file_system = "xfs",
+              .volume = fmt::format("/dev/invented{}", index),
+              .total_bytes = 2048 * kGiB,
+              .free_bytes = 1024 * kGiB,
+              .name = fmt::format("nvme{}n1", index),
+              .place = invented_place(index * shape.nodes / shape.drives, 2, index),
+              .identity = {.model = "Invented SSD", .serial = fmt::format("SSD{}", index)}};
+  drive.place.path.back().generation = drive.place.path.back().width = 4;
+  return drive;
+}
+
 }  // namespace
 
 Machine make_machine(const MachineShape& shape) {
@@ -90,6 +103,7 @@ Machine make_machine(const MachineShape& shape) {
   for (int i = 0; i < shape.nodes; ++i) machine.nodes.push_back(invented_node(i, shape.nodes));
   for (int i = 0; i < shape.gpus; ++i) machine.gpus.push_back(invented_gpu(shape, i));
   for (int i = 0; i < shape.nics; ++i) machine.nics.push_back(invented_nic(shape, i));
+  for (int i = 0; i < shape.drives; ++i) machine.drives.push_back(invented_drive(shape, i));
   return machine;
 }
 

@@ -19,6 +19,7 @@ struct MachineShape {
   int xccs = 2;  // AMD only
   int compute_units = 16;
   bool peer_access = true;  // by xGMI or NVLink; without it the GPUs are linked by PCIe
+  int drives = 0;           // folders on alike NVMe drives with PCIe 4 x4 and 1 TiB free
 };
 
 // Each node and each GPU has 16 GiB free. All PCIe links are generation 5 x16.

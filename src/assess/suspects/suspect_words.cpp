@@ -79,6 +79,9 @@ std::string_view usual_cure_for(PartKind kind) {
       return "check nvidia-peermem or dma-buf, ACS, and the PCIe switch between the NIC and its GPU";
     case PartKind::HostFabric:
       return "check the fabric manager and the switches between the GPUs; then replace the baseboard";
+    case PartKind::Drive:
+      return "check the drive's link, temperature, wear and fill level, and that no other job loads it; then "
+             "reseat or replace it";
     case PartKind::Uplink:
       return "check the switch that these hosts share, and its uplinks";
     default:

@@ -5,6 +5,7 @@
 #include "cli/commands/workload.hpp"
 #include "cli/environment.hpp"
 #include "cli/suggestion.hpp"
+#include "language/letters.hpp"
 #include "presets/registry.hpp"
 
 namespace xferbench {
@@ -16,21 +17,8 @@ constexpr const char* kLanguageHelp =
 # A transfer is  SOURCES->EXECUTOR->DESTINATIONS. The executor adds the sources as floats and
 # stores the sum in every destination. Each line is a test, and its transfers run at once.
 #
-# Executor  Index      One sub-executor is
-#   C       NUMA node  a CPU thread
-#   G       GPU        a block of a kernel; G0.1 picks XCC 1
-#   D       GPU        (unused) a DMA copy; D0.1 picks engine 1
-#   B       GPU        a slice of a batched DMA copy
-#   T       GPU        a block that copies through shared memory (TMA, TDM)
-#   I       NIC        an RDMA queue pair; I0.1 goes from NIC 0 to NIC 1
-#   N       GPU        the same, between the NICs nearest two GPUs: N0.1
-#
-# Memory    Index      Kind
-#   C       NUMA node  pinned; B coherent, D non-coherent, K uncached, H unpinned
-#   P       GPU        pinned, on the node nearest that GPU
-#   G       GPU        device; F fine-grained, U uncached, M managed
-#   N                  none: no source fills, no destination only reads
-#
+{}#
+{}#
 # An index may be * (all), a list [0,2] or a range [0..3]. R1 in front names rank 1.
 # Sizes are powers of 1024: 4096, 64M, 1.5G. A size of 0 on the command line sweeps sizes.
 # A # starts a comment, and a line that starts with ## is printed as well.
@@ -50,6 +38,7 @@ C0->C0->C0
 #   1 16 (G0G1->G0->G0G1)             add two buffers and store the sum twice
 #   1 8 (G0->G0->G*)                  GPU 0 copies to every GPU at once
 #   1 1 (N->G0->G1)+1000(N->G1->G0)   1000 round trips of a flag between two GPUs
+#   1 8 (S0->F0->G0)                  GPU 0 reads from the first of TB_STORAGE_PATHS
 #   1 2 (R0G0->R0N0.0->R1G0)          RDMA from GPU 0 of rank 0 to GPU 0 of rank 1)";
 
 constexpr const char* kFlagHelp = R"(
@@ -159,7 +148,9 @@ int help_command(Session& session, CommandWords words) {
     throw InputError(fmt::format("'{}' is no preset. {}`xferbench --help` lists the presets and commands",
                                  words[0], did_you_mean(words[0], names)));
   }
-  return show_text(session, words, {Text{.text = kLanguageHelp, .to_be_copied = true}});
+  return show_text(session, words,
+                   {Text{.text = fmt::format(kLanguageHelp, executor_help_table(), memory_help_table()),
+                         .to_be_copied = true}});
 }
 
 }  // namespace xferbench

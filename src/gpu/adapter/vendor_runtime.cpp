@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <cstdint>
+#include <cstdlib>
 #include <memory>
 #include <optional>
 #include <string>
@@ -8,6 +9,7 @@
 
 #include "base/error.hpp"
 #include "gpu/adapter/allocations.hpp"
+#include "gpu/adapter/file_library.hpp"
 #include "gpu/adapter/on_gpu.hpp"
 #include "gpu/adapter/registration.hpp"
 #include "gpu/adapter/streams.hpp"
@@ -100,6 +102,13 @@ class VendorRuntime final : public GpuRuntime {
   std::unique_ptr<HsaCopy> prepare_hsa_copy(int gpu, std::optional<int> engine,
                                             const CopyRange& range) override {
     return about_gpu(gpu, [&] { return vendor::prepare_hsa_copy(gpu, engine, range); });
+  }
+
+  std::unique_ptr<DirectFile> open_direct_file(int gpu, const DirectFileRequest& request) override {
+    const auto select_gpu = [gpu] { on_gpu(gpu, [] {}); };
+    select_gpu();
+    static const FileLibrary library = start_file_library(load_file_library(vendor()), vendor(), std::getenv);
+    return make_direct_file(library, request, select_gpu);
   }
 
  private:

@@ -5,6 +5,7 @@
 
 #include "plan/reach.hpp"
 #include "plan/rules/rules.hpp"
+#include "plan/storage_use.hpp"
 #include "topology/infiniband.hpp"
 #include "topology/nic_role.hpp"
 #include "topology/nic_route.hpp"
@@ -128,17 +129,20 @@ void check_amounts(const Transfer& transfer, const RuleContext& context) {
   refuse_if(transfer.bytes == 0 || transfer.bytes % 4 != 0,
             "the size must be a positive multiple of 4 bytes, not {}", transfer.bytes);
   const ExecutorTraits& traits = traits_of(transfer.route.executor.kind);
-  const int least = runs_as_kernel(traits.kind) ? 0 : 1;
+  const bool with_storage = touches_storage(transfer.route);
+  const int least = runs_as_kernel(traits.kind) || with_storage ? 0 : 1;
   refuse_if(transfer.sub_executors < least || transfer.sub_executors > traits.most_count,
             "executor {} takes 1 to {} sub-executors, not {}", traits.letter, traits.most_count,
             transfer.sub_executors);
-  const std::uint64_t block_bytes = context.settings.data.block_bytes.value_or(kDefaultBlockBytes);
+  const std::uint64_t block_bytes = with_storage
+                                        ? context.settings.storage.request_bytes
+                                        : context.settings.data.block_bytes.value_or(kDefaultBlockBytes);
   const std::uint64_t blocks = (transfer.bytes - 1) / block_bytes + 1;
   if (traits.count_has_effect && blocks < static_cast<std::uint64_t>(transfer.sub_executors)) {
-    context.warnings.add(
-        fmt::format("{}: {} bytes give work to only {} of {} sub-executors (BLOCK_BYTES is {})",
-                    to_text(transfer.route, context.with_rank()), transfer.bytes, blocks,
-                    transfer.sub_executors, block_bytes));
+    context.warnings.add(fmt::format("{}: {} bytes give work to only {} of {} sub-executors ({} is {})",
+                                     to_text(transfer.route, context.with_rank()), transfer.bytes, blocks,
+                                     transfer.sub_executors,
+                                     with_storage ? "STORAGE_REQUEST_BYTES" : "BLOCK_BYTES", block_bytes));
   }
 }
 
@@ -157,6 +161,7 @@ void check_nic_half(const Route& half, const Memory& polled, const RuleContext& 
 }
 
 void check_half_shape(const Route& half) {
+  refuse_if(touches_storage(half), "a ping-pong needs memory, and cannot use storage");
   refuse_if(half.sources.size() > 1 || half.destinations.size() != 1,
             "a ping-pong half has one destination and at most one source");
   const ExecutorTraits& traits = traits_of(half.executor.kind);
@@ -187,8 +192,9 @@ void check_transfer(const Transfer& transfer, const RuleContext& context) {
   const Route& route = transfer.route;
   const ExecutorKind kind = route.executor.kind;
   check_route_exists(route, context.cluster);
-  check_transfer_shape(route);
+  is_storage_route(route) ? refuse_if(why_not_a_storage_route(route)) : check_transfer_shape(route);
   check_amounts(transfer, context);
+  if (is_storage_route(route)) return;
   if (runs_on_nic(kind)) return check_nic_route(route, context);
 
   check_route_is_in_reach(route, context.cluster);

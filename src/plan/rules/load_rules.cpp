@@ -120,7 +120,8 @@ void check_executor_loads(const TestSpec& test, const RuleContext& context) {
     if (const auto* transfer = std::get_if<Transfer>(&entry)) {
       ExecutorLoad& load = load_of(transfer->route.executor);
       ++load.transfers;
-      load.sub_executors += transfer->sub_executors;
+      load.sub_executors +=
+          touches_storage(transfer->route) ? 0 : transfer->sub_executors;  // requests need no CPU
       if (transfer->route.executor.sub_index) ++load.with_sub_index;
     } else if (const auto* pingpong = std::get_if<PingPong>(&entry)) {
       for (const Route* half : {&pingpong->ping, &pingpong->pong}) ++load_of(half->executor).halves;

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "base/statistics.hpp"
+#include "render/text/storage_report.hpp"
 #include "render/text/suspect_report.hpp"
 
 namespace xferbench {
@@ -17,6 +18,7 @@ struct CsvRecord {
   std::string gbps, round_trip_us, mean_ms, median_ms, stddev_ms, iterations, noisy;
   std::string figure, value;  // a probe's headline, or the size of a transfer's pieces
   std::string peak_gbps, rating;
+  std::string path;  // of a transfer with storage
 };
 
 std::string csv_figure(double value) { return fmt::format("{:.6f}", value); }
@@ -63,6 +65,7 @@ CsvRecord record_of(const TestEntry& entry) {
   if (verdict.figure && entry.unit() == "GB/s") record.gbps = csv_figure(*verdict.figure);
   if (verdict.expected.peak_gbps) record.peak_gbps = csv_figure(*verdict.expected.peak_gbps);
   if (verdict.rating) record.rating = name_of(*verdict.rating);
+  if (entry.storage() != nullptr) record.path = csv_field(storage_mark(*entry.storage()));
   if (const std::span<const double> samples = entry.samples_ms(); !samples.empty()) {
     record.mean_ms = csv_figure(mean(samples));
     record.median_ms = csv_figure(median(samples));
@@ -82,7 +85,7 @@ int executing_rank(const TestEntry& entry) {
 std::string figure_fields(const CsvRecord& r) {
   return fmt::format(
       "{}", fmt::join(std::array{r.gbps, r.round_trip_us, r.mean_ms, r.median_ms, r.stddev_ms, r.iterations,
-                                 r.noisy, r.figure, r.value, r.peak_gbps, r.rating},
+                                 r.noisy, r.figure, r.value, r.peak_gbps, r.rating, r.path},
                       ","));
 }
 
@@ -105,7 +108,8 @@ bool could_be_formula(std::string_view text) {
 
 std::string result_csv_header(const Run& /*run*/) {
   return "test,label,host,number,kind,src,exe,dst,pong,bytes,sub_executors,laps,status,validation,"
-         "gbps,round_trip_us,mean_ms,median_ms,stddev_ms,iterations,noisy,figure,value,peak_gbps,rating\n";
+         "gbps,round_trip_us,mean_ms,median_ms,stddev_ms,iterations,noisy,figure,value,peak_gbps,rating,"
+         "path\n";
 }
 
 std::string result_csv_records(const JudgedTest& test, const Run& run) {

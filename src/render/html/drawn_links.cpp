@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <functional>
 #include <tuple>
 
@@ -11,6 +10,7 @@
 #include "render/fleet/fleet.hpp"
 #include "render/html/markup.hpp"
 #include "render/run_text.hpp"
+#include "topology/availability.hpp"
 
 namespace xferbench {
 namespace {
@@ -56,10 +56,7 @@ std::tuple<bool, bool, double, double> standing_of(const TestEntry& link) {
 
 }  // namespace
 
-size_t tier_size(const Machine& machine, DeviceKind tier) {
-  return std::array{machine.nodes.size(), machine.gpus.size(), machine.nics.size()}.at(
-      static_cast<size_t>(tier));
-}
+size_t tier_size(const Machine& machine, DeviceKind tier) { return device_count(tier, machine); }
 
 BestLinks best_links(const Run& run) {
   BestLinks best;

@@ -9,14 +9,21 @@ namespace xferbench {
 namespace {
 
 std::string kind_of_suspect(const Suspect& suspect) {
-  static const std::map<PartKind, std::string> kinds = {
-      {PartKind::Host, "whole host"},        {PartKind::GpuMemory, "GPU memory"},
-      {PartKind::HostLink, "GPU host link"}, {PartKind::FabricPort, "GPU fabric ports"},
-      {PartKind::DirectLink, "direct link"}, {PartKind::Nic, "NIC"},
-      {PartKind::Gpu, "whole GPU"},          {PartKind::Rail, "rail"},
-      {PartKind::NumaNode, "NUMA node"},     {PartKind::PcieSwitch, "PCIe switch"},
-      {PartKind::PeerReads, "peer reads"},   {PartKind::GpuDirect, "GPUDirect RDMA"},
-      {PartKind::HostFabric, "GPU fabric"},  {PartKind::Uplink, "uplink"}};
+  static const std::map<PartKind, std::string> kinds = {{PartKind::Host, "whole host"},
+                                                        {PartKind::GpuMemory, "GPU memory"},
+                                                        {PartKind::HostLink, "GPU host link"},
+                                                        {PartKind::FabricPort, "GPU fabric ports"},
+                                                        {PartKind::DirectLink, "direct link"},
+                                                        {PartKind::Nic, "NIC"},
+                                                        {PartKind::Gpu, "whole GPU"},
+                                                        {PartKind::Rail, "rail"},
+                                                        {PartKind::NumaNode, "NUMA node"},
+                                                        {PartKind::PcieSwitch, "PCIe switch"},
+                                                        {PartKind::PeerReads, "peer reads"},
+                                                        {PartKind::GpuDirect, "GPUDirect RDMA"},
+                                                        {PartKind::HostFabric, "GPU fabric"},
+                                                        {PartKind::Uplink, "uplink"},
+                                                        {PartKind::Drive, "drive"}};
   const std::optional<Part> part = part_named(suspect.part);
   return part && kinds.contains(part->kind) ? kinds.at(part->kind) : "";
 }

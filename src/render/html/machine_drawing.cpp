@@ -16,18 +16,20 @@ namespace {
 
 bool faces_peers(PartKind kind) { return kind == PartKind::FabricPort || kind == PartKind::PeerReads; }
 
-// Rows of NUMA nodes and of GPUs, with the NICs at the foot. Peers are joined by arcs.
+// Rows of NUMA nodes and of GPUs, then of NICs and of drives. Peers are joined by arcs.
 class MachineDrawing {
  public:
   MachineDrawing(const Machine& machine, int rank, const BestLinks& best)
       : machine_(machine), rank_(rank), best_(best) {
-    const size_t widest = std::max({machine.nodes.size(), machine.gpus.size(), machine.nics.size()});
+    const size_t widest =
+        std::max({machine.nodes.size(), machine.gpus.size(), machine.nics.size(), machine.drives.size()});
     width_ = std::max(1020.0, 126.0 * static_cast<double>(widest));
     y_[0] = kHalfHeight + (machine.nodes.size() > 1 ? 66 : 36);
     y_[1] = y_[0] + (machine.gpus.empty() ? 0 : 160);
     gpu_arcs_ =
         machine.gpus.size() > 1 ? std::min(150.0, 25.0 * static_cast<double>(machine.gpus.size())) : 0;
     y_[2] = y_[1] + gpu_arcs_ + (machine.nics.empty() ? 0 : 100);
+    y_[3] = y_[2] + (machine.drives.empty() ? 0 : 100);
   }
 
   [[nodiscard]] std::string draw(const std::vector<PartMark>& marks, bool is_explained) const {
@@ -38,7 +40,7 @@ class MachineDrawing {
     std::string svg = wiring();
     for (const PartMark& mark : marks) svg += underlay(mark);
     svg += measured_links(nic_is_cleared);
-    for (const DeviceKind tier : {DeviceKind::Node, DeviceKind::Gpu, DeviceKind::Nic}) {
+    for (const DeviceKind tier : {DeviceKind::Node, DeviceKind::Gpu, DeviceKind::Nic, DeviceKind::Drive}) {
       for (int index = 0; std::cmp_less(index, tier_size(machine_, tier)); ++index)
         svg += box({rank_, tier, index});
     }
@@ -59,7 +61,7 @@ class MachineDrawing {
   static constexpr double kHalfWidth = 57;
   static constexpr double kHalfHeight = 26;
 
-  [[nodiscard]] double height() const { return y_[2] + kHalfHeight + 24; }
+  [[nodiscard]] double height() const { return y_.back() + kHalfHeight + 24; }
   [[nodiscard]] double x_of(const DrawnDevice& device) const {
     return width_ * (device.index + 0.5) / static_cast<double>(tier_size(machine_, device.tier));
   }
@@ -174,6 +176,8 @@ class MachineDrawing {
       if (!nic_is_wired[nic])
         wire({{rank_, DeviceKind::Node, machine_.nics[nic].place.node}, {rank_, DeviceKind::Nic, nic}});
     }
+    for (int drive = 0; std::cmp_less(drive, machine_.drives.size()); ++drive)
+      wire({{rank_, DeviceKind::Node, machine_.drives[drive].place.node}, {rank_, DeviceKind::Drive, drive}});
     return svg;
   }
 
@@ -190,11 +194,11 @@ class MachineDrawing {
     for (const auto& [ends, link] : std::span(lines).last(std::min(lines.size(), kMostLines))) {
       const bool is_far = ends.first.tier == DeviceKind::Node && ends.second.tier == DeviceKind::Gpu &&
                           machine_.gpus[ends.second.index].place.node != ends.first.index;
-      const bool passes_gpus = ends.first.tier == DeviceKind::Node && ends.second.tier == DeviceKind::Nic &&
+      const bool passes_gpus = ends.first.tier == DeviceKind::Node && ends.second.tier >= DeviceKind::Nic &&
                                !machine_.gpus.empty();
       // The middle of a line to a NIC lies among the GPUs or their arcs.
       const auto [x, y] =
-          point_between(ends, ends.second.tier == DeviceKind::Nic ? (passes_gpus ? 0.12 : 0.8) : 0.65);
+          point_between(ends, ends.second.tier >= DeviceKind::Nic ? (passes_gpus ? 0.12 : 0.8) : 0.65);
       // A sound NIC is slow too, when it sends to a faulty one.
       const bool is_spoilt = ends.second.tier == DeviceKind::Nic && nic_is_cleared[ends.second.index] &&
                              *sign_of_link(link) != '\0';
@@ -215,13 +219,14 @@ class MachineDrawing {
   }
 
   [[nodiscard]] std::string box(const DrawnDevice& device) const {
-    constexpr std::array kTitles = {"NUMA", "GPU", "NIC"};
+    constexpr std::array kTitles = {"NUMA", "GPU", "NIC", "Drive"};
     const double x = x_of(device);
     const double y = y_of(device);
     std::string detail = device.tier == DeviceKind::Node
                              ? fmt::format("{} CPUs", machine_.nodes[device.index].cpus.size())
                          : device.tier == DeviceKind::Gpu ? machine_.gpus[device.index].architecture
-                                                          : machine_.nics[device.index].name;
+                         : device.tier == DeviceKind::Nic ? machine_.nics[device.index].name
+                                                          : machine_.drives[device.index].name;
     std::string outline;
     std::string tip;
     if (const auto own = best_.find({device, device}); own != best_.end()) {
@@ -247,12 +252,13 @@ class MachineDrawing {
   const BestLinks& best_;
   double width_ = 0;
   double gpu_arcs_ = 0;
-  std::array<double, 3> y_{};  // of each tier
+  std::array<double, 4> y_{};  // of each tier
 };
 
 }  // namespace
 
 DeviceKind tier_of(PartKind kind) {
+  if (kind == PartKind::Drive) return DeviceKind::Drive;
   if (kind == PartKind::Nic || kind == PartKind::GpuDirect) return DeviceKind::Nic;
   return kind == PartKind::NumaNode ? DeviceKind::Node : DeviceKind::Gpu;
 }

@@ -19,6 +19,7 @@
 #include "render/monitoring/part_checks.hpp"
 #include "render/monitoring/verdict_line.hpp"
 #include "render/run_text.hpp"
+#include "render/text/storage_report.hpp"
 
 namespace xferbench {
 namespace {
@@ -174,14 +175,16 @@ class RunMetrics {
 
   void add_entry(const TestEntry& entry, bool passed) {
     const Verdict& verdict = entry.verdict();
-    const Part part = devices_in(entry, run_.cluster).front();
+    const std::vector<Part> devices = devices_in(entry, run_.cluster);
+    const Part part = devices.back().kind == PartKind::Drive ? devices.back() : devices.front();
     const MetricLabels labels = {{"part", name_of(part)},
                                  {"test", std::to_string(entry.test->number)},
                                  {"label", entry.test->label},
                                  {"entry", std::to_string(entry.number)},
                                  {"route", entry.name()},
                                  {"bytes", entry.bytes() > 0 ? std::to_string(entry.bytes()) : ""},
-                                 {"validation", is_unvalidated(entry) ? "off" : ""}};
+                                 {"validation", is_unvalidated(entry) ? "off" : ""},
+                                 {"path", entry.storage() != nullptr ? storage_mark(*entry.storage()) : ""}};
     add(kTransferPassed, part.rank, labels, passed ? 1 : 0);
     if (verdict.expected.peak_gbps)
       add(kTransferPeak, part.rank, labels, bytes_per_second(*verdict.expected.peak_gbps));

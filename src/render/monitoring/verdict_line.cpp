@@ -174,6 +174,7 @@ std::vector<Part> devices_in(const TestEntry& entry, const Cluster& cluster) {
     for (const std::vector<Memory>* memories : {&route.sources, &route.destinations}) {
       for (const Memory& memory : *memories) {
         if (is_gpu_memory(memory.kind)) devices.insert({PartKind::Gpu, memory.rank, memory.index});
+        if (is_storage(memory.kind)) devices.insert({PartKind::Drive, memory.rank, memory.index});
       }
     }
   };

@@ -34,9 +34,11 @@ Document identity_table(const Cluster& cluster) {
       add({PartKind::Gpu, rank, gpu}, machine.gpus[gpu].identity);
     for (int nic = 0; nic < std::ssize(machine.nics); ++nic)
       add({PartKind::Nic, rank, nic}, machine.nics[nic].identity);
+    for (int drive = 0; drive < std::ssize(machine.drives); ++drive)
+      add({PartKind::Drive, rank, drive}, machine.drives[drive].identity);
   }
   Document document;
-  for (const PartKind kind : {PartKind::Host, PartKind::Gpu, PartKind::Nic}) {
+  for (const PartKind kind : {PartKind::Host, PartKind::Gpu, PartKind::Nic, PartKind::Drive}) {
     const auto& parts = by_kind[kind];
     if (parts.empty()) continue;
     std::vector<std::vector<std::string>> rows = {{"Part"}};

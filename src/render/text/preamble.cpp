@@ -27,6 +27,7 @@ void add_echo_rows(Document& document, const SettingTable& table) {
 
 bool has_hardware(const Cluster& cluster, SettingGroup::Hardware hardware) {
   return hardware == SettingGroup::Hardware::Any || std::ranges::any_of(cluster, [&](const Machine& machine) {
+           if (hardware == SettingGroup::Hardware::Drive) return !machine.drives.empty();
            return hardware == SettingGroup::Hardware::Gpu ? !machine.gpus.empty() : !machine.nics.empty();
          });
 }

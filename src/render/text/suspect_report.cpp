@@ -41,7 +41,8 @@ std::string failure_place(const TestSpec& test, const Failure& failure, const Cl
     for (const Crossing& crossing : path_of(transfer->route, cluster)) {
       const Part& part = crossing.channel.part;
       if (part.kind == PartKind::Host) continue;
-      devices.insert({part.kind == PartKind::Nic ? PartKind::Nic : PartKind::Gpu, part.rank, part.index});
+      devices.insert({part.kind == PartKind::Nic || part.kind == PartKind::Drive ? part.kind : PartKind::Gpu,
+                      part.rank, part.index});
     }
   }
   if (devices.empty() && failure.rank) devices.insert({PartKind::Host, *failure.rank});

@@ -10,6 +10,7 @@
 #include "assess/figures.hpp"
 #include "base/statistics.hpp"
 #include "base/units.hpp"
+#include "render/text/storage_report.hpp"
 
 namespace xferbench {
 namespace {
@@ -100,10 +101,12 @@ class ResultTable {
     const Transfer& transfer = entry_at<Transfer>(result_.test, index);
     const Route& route = transfer.route;
     const FigureOfTime rate{[&](double ms) { return gbps(transfer.bytes, ms); }, rate_cell};
+    const StorageMethod* method = TestEntry{&result_, index}.storage();
     add_entry("Transfer", index, rate, bytes_cell(transfer.bytes),
-              fmt::format("{} -> {}:{} -> {}", to_text(route.sources, with_rank_),
+              fmt::format("{} -> {}:{} -> {}{}", to_text(route.sources, with_rank_),
                           to_text(route.executor, with_rank_), transfer.sub_executors,
-                          to_text(route.destinations, with_rank_)));
+                          to_text(route.destinations, with_rank_),
+                          method != nullptr ? " [" + storage_mark(*method) + "]" : ""));
   }
 
   void add_pingpong(size_t index) {
@@ -199,6 +202,7 @@ Document test_report(const JudgedTest& result, const Cluster& cluster, const Set
   if (!result.passed() || result.skipped()) return document;
   if (result.validation == Validation::Off) document.emplace_back(Text{kUnvalidatedNote, Tone::Warning});
   document.emplace_back(ResultTable(result, cluster, settings).build());
+  append(document, storage_notes({&result, 1}));
   std::vector<std::string> noisy;
   for (const size_t entry : noisy_entries(result)) noisy.push_back(fmt::format("#{}", entry));
   if (!noisy.empty()) document.emplace_back(noise_note(std::move(noisy)));

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/units.hpp"
+#include "render/text/storage_report.hpp"
 #include "topology/host_link.hpp"
 #include "topology/nic_role.hpp"
 #include "topology/pcie.hpp"
@@ -251,7 +252,9 @@ Document rank_groups_screen(const Cluster& cluster) {
 }  // namespace
 
 Document topology_screen(const Cluster& cluster) {
-  return cluster.size() == 1 ? machine_screen(cluster[0]) : rank_groups_screen(cluster);
+  Document screen = cluster.size() == 1 ? machine_screen(cluster[0]) : rank_groups_screen(cluster);
+  append(screen, drive_table(cluster));
+  return screen;
 }
 
 }  // namespace xferbench

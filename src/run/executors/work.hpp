@@ -31,6 +31,7 @@ struct Work {
   // Work with pieces copies `bytes` for each, in this order. It has a job of its own, whatever its executor.
   std::vector<PieceSlots> pieces;
   std::uint32_t slot_words = 0;
+  bool with_storage = false;
 };
 
 // The work with its buffers as addresses, in the form that CPU and GPU kernels share.
@@ -97,6 +98,12 @@ struct CollectiveWork {
 
 using WorkItem = std::variant<Work, PingPongHalf, ProbeWork, CollectiveWork>;
 
+JobFamily family_of(const auto& item) { return traits_of(item.executor.kind).family; }
+
+inline JobFamily family_of(const Work& work) {
+  return work.with_storage ? JobFamily::Storage : traits_of(work.executor.kind).family;
+}
+
 // The work of the entries that a rank has a share in, whichever rank does it. Each job picks out its own.
 struct Assignment {
   std::vector<WorkItem> items;
@@ -116,7 +123,7 @@ struct Assignment {
              if constexpr (std::is_same_v<Kind, Work>) {
                if (!item.pieces.empty()) return false;
              }
-             return traits_of(item.executor.kind).family == family && (!rank || item.executor.rank == *rank);
+             return family_of(item) == family && (!rank || item.executor.rank == *rank);
            });
   }
 };
@@ -133,6 +140,7 @@ struct ItemOutcome {
   std::vector<double> lap_us;
   std::vector<double> readings;    // of a probe
   std::optional<Failure> failure;  // of a probe's own check
+  std::optional<StorageMethod> storage;
 };
 
 struct ExecutorOutcome {

@@ -32,6 +32,7 @@ struct Buffer {
   const GpuAllocation* allocation = nullptr;
   Site home;                      // whose owner fills and checks it
   std::optional<int> gpu_writer;  // of pinned host memory: the GPU that writes it
+  bool is_users_data = false;     // it is only read, and has no guards
 
   // Throws RunError if it has no address.
   [[nodiscard]] std::byte* data() const {

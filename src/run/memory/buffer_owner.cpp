@@ -32,7 +32,8 @@ void tally_words(const PatternRegion& region, std::uint64_t first, std::span<con
 
 std::unique_ptr<BufferOwner> make_owner(const BufferSet& buffers, const Site& site) {
   const std::map<DeviceKind, OwnerFactory*> factories = {{DeviceKind::Node, make_host_owner},
-                                                         {DeviceKind::Gpu, make_gpu_owner}};
+                                                         {DeviceKind::Gpu, make_gpu_owner},
+                                                         {DeviceKind::Drive, make_storage_owner}};
   return factories.at(site.device)(buffers, site);
 }
 

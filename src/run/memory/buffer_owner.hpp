@@ -83,6 +83,6 @@ class BufferOwner {
 
 using OwnerFactory = std::unique_ptr<BufferOwner>(const BufferSet& buffers, const Site& site);
 OwnerFactory make_owner;  // picks one of those below by the site's device
-OwnerFactory make_host_owner, make_gpu_owner;
+OwnerFactory make_host_owner, make_gpu_owner, make_storage_owner;
 
 }  // namespace xferbench

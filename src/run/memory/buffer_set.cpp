@@ -33,6 +33,7 @@ std::set<std::string> BufferSet::allocate(BlockPool& pool, std::span<const Buffe
     const BlockType type = block_type_of(machine, request.memory, request.sharing);
     buffer.home = request.home.value_or(type.site);
     buffer.gpu_writer = request.gpu_writer;
+    buffer.is_users_data = request.is_users_data;
     if (owner_at(buffer.home).allocate(number, buffer)) continue;
     wanted.push_back({type, buffer.extent()});
     pooled.push_back(&buffer);

@@ -24,6 +24,7 @@ struct BufferRequest {
   Sharing sharing = Sharing::None;
   std::optional<Site> home;  // if not the node or GPU that `memory` names
   std::optional<int> gpu_writer;
+  bool is_users_data = false;
 };
 
 // The sites whose caches a test's transfers pass through, each with the buffers that they use there.

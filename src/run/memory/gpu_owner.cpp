@@ -53,8 +53,11 @@ class GpuOwner final : public BufferOwner {
   Pattern on_device(Pattern pattern) {
     if (pattern.cycle == nullptr) return pattern;
     const std::uint32_t*& copy = device_cycles_[pattern.cycle];
-    if (copy == nullptr)
-      copy = workspace().device_copy_of(std::vector(pattern.cycle, pattern.cycle + pattern.cycle_words));
+    if (copy == nullptr) {
+      auto* words = workspace().device_array<std::uint32_t>(pattern.cycle_words);
+      workspace().upload(words, pattern.cycle, 4 * pattern.cycle_words);
+      copy = words;
+    }
     pattern.cycle = copy;
     return pattern;
   }

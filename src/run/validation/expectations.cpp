@@ -2,6 +2,7 @@
 
 #include <cstring>
 #include <numeric>
+#include <utility>
 
 namespace xferbench {
 namespace {
@@ -94,6 +95,11 @@ Pattern PatternSet::guard(size_t buffer_key, bool before_data) const {
 Pattern PatternSet::constant(std::uint32_t word) {
   if (constants_.empty() || constants_.back() != word) constants_.push_back(word);
   return {.kind = PatternKind::Cycle, .cycle_words = 1, .cycle = &constants_.back()};
+}
+
+Pattern PatternSet::of_words(std::vector<std::uint32_t> words) {
+  const std::vector<std::uint32_t>& kept = kept_words_.emplace_back(std::move(words));
+  return {.kind = PatternKind::Cycle, .cycle_words = kept.size(), .cycle = kept.data()};
 }
 
 }  // namespace xferbench

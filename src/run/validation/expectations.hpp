@@ -18,6 +18,7 @@ enum class Role : std::uint8_t {
   Destination,  // poisoned before an iteration, and must hold the pattern after it
   Flags,        // zeroed before every iteration; the ping-pong's halves check them
   Scratch,      // filled and checked by a probe
+  UsersData,    // a source that is never written. What a first read finds there is what is expected
 };
 
 // What one buffer of a test should hold. Every rank with a share in its entry knows this.
@@ -44,6 +45,7 @@ class PatternSet {
   [[nodiscard]] Pattern random(size_t buffer_key) const;
   [[nodiscard]] Pattern guard(size_t buffer_key, bool before_data) const;
   Pattern constant(std::uint32_t word);
+  Pattern of_words(std::vector<std::uint32_t> words);
 
  private:
   [[nodiscard]] std::uint64_t key(std::uint64_t purpose, std::uint64_t index, std::uint64_t detail) const;
@@ -53,6 +55,7 @@ class PatternSet {
   DataSettings settings_;
   std::vector<std::uint32_t> cycle_;
   std::deque<std::uint32_t> constants_;
+  std::deque<std::vector<std::uint32_t>> kept_words_;
 };
 
 }  // namespace xferbench

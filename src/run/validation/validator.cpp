@@ -4,8 +4,24 @@
 
 #include <algorithm>
 #include <iterator>
+#include <utility>
 
 namespace xferbench {
+
+void expect_users_data(BufferSet& buffers, std::span<Expectation> expectations, PatternSet& patterns) {
+  for (size_t buffer = 0; buffer < buffers.size(); ++buffer) {
+    if (expectations[buffer].role != Role::UsersData || !buffers.is_local(buffer)) continue;
+    std::vector<std::uint32_t> words;
+    words.reserve(buffers.at(buffer).bytes / 4);
+    buffers.owner_of({buffer}).read_in_pieces(
+        {{buffer}, buffers.at(buffer).bytes / 4},
+        [&](std::uint64_t /*first*/, auto piece) { words.insert(words.end(), piece.begin(), piece.end()); });
+    const Pattern pattern = patterns.of_words(std::move(words));
+    for (Expectation& expectation : expectations) {
+      if (expectation.transfer == expectations[buffer].transfer) expectation.pattern = pattern;
+    }
+  }
+}
 
 Validator::Validator(BufferSet& buffers, std::span<const Expectation> expectations,
                      const PatternSet& patterns, std::function<std::string(size_t)> label,
@@ -19,6 +35,10 @@ Validator::Validator(BufferSet& buffers, std::span<const Expectation> expectatio
     if (!buffers.is_local(buffer)) continue;
     const Role role = expectations[buffer].role;
     PatternRegion data = data_of(buffer);
+    if (role == Role::UsersData) {
+      users_data_.push_back(data);
+      continue;
+    }
     std::vector<PatternRegion>& checked = role == Role::Source ? sources_ : destinations_;
     if (role == Role::Source || role == Role::Destination) checked.push_back(data);
     checked.push_back(guard_of(buffer, true));
@@ -60,7 +80,9 @@ void Validator::clear_flags() { fill_regions(buffers_, flags_); }
 
 std::vector<Failure> Validator::check_sources(const std::string& moment) {
   checksums_.clear();
-  return check(sources_, moment);
+  std::vector<PatternRegion> regions = sources_;
+  regions.insert(regions.end(), users_data_.begin(), users_data_.end());
+  return check(regions, moment);
 }
 
 std::vector<Failure> Validator::check_destinations(const std::string& moment) {
@@ -128,6 +150,9 @@ Failure Validator::report(const PatternRegion& region, const std::string& moment
   } else if (region.pattern.kind == PatternKind::Scattered && damage.wrong_words > 0 &&
              lies_in_gap(region.pattern, damage.first_ranges.front().begin)) {
     diagnosis = {FailureKind::OutOfBounds, "write out of bounds, into the gap between two pieces"};
+  } else if (expectations_[buffer].role == Role::UsersData) {
+    diagnosis = {FailureKind::SourceDamaged,
+                 "two reads of the same bytes differ: something else writes there, or the drive is faulty"};
   } else {
     diagnosis = diagnose(damage, possible_origins(buffer));
     if (expectations_[buffer].role == Role::Source)

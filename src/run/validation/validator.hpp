@@ -14,6 +14,9 @@
 
 namespace xferbench {
 
+// Reads this rank's buffers that hold users' data, and makes that the pattern of their transfers.
+void expect_users_data(BufferSet& buffers, std::span<Expectation> expectations, PatternSet& patterns);
+
 // Checks this rank's buffers against their expectations. It knows nothing of executors or planted faults.
 class Validator {
  public:
@@ -50,6 +53,7 @@ class Validator {
   std::vector<PatternRegion> sources_;       // with their guards
   std::vector<PatternRegion> destinations_;  // with the guards of all that is written
   std::vector<PatternRegion> poison_;
+  std::vector<PatternRegion> users_data_;
   std::vector<PatternRegion> flags_;
   std::map<size_t, std::uint64_t> checksums_;
 };
