@@ -59,6 +59,7 @@ std::vector<OppositeCopies> opposite_copies(const LaunchTasks& launch, const Gpu
   const bool pair_up = readers.size() == writers.size() && 2 * readers.size() == launch.tasks.size();
   if (!pair_up || !crosses_pcie(host, gpu) || !agree_in(launch, &TransferTask::words)) return {};
   std::vector<OppositeCopies> pairs;
+  pairs.reserve(readers.size());
   for (size_t i = 0; i < readers.size(); ++i) pairs.push_back({readers[i], writers[i]});
   return pairs;
 }
