@@ -14,6 +14,7 @@
 #include "presets/health/link_preset.hpp"
 #include "presets/shapes/readings.hpp"
 #include "render/text/finding_report.hpp"
+#include "render/text/suspect_report.hpp"
 #include "render/text/verdict_report.hpp"
 
 namespace xferbench {
@@ -36,6 +37,12 @@ class Overview final : public LinkPreset {
     experiment.show_peaks = false;
     experiment.assess = [this](Assessment& run, const HostFindings&) {
       links_ = conclude_links(run, survey_.entries(), limits_, *cluster_);
+      if (!run.passed) return;
+      // A slow link does not fail an overview, and a run that passes has no suspects.
+      slow_parts_ = std::exchange(run.suspects, {});
+      for (Check& check : run.checks) {
+        for (CheckedLink& link : check.links) link.suspect.reset();
+      }
     };
     experiment.view = [this](Results results) { return view(results); };
     for (const LinkClass type : kOverviewClasses) {
@@ -132,6 +139,8 @@ class Overview final : public LinkPreset {
     }
     for (const std::string& line : links_by_reason(flaws))
       notes.emplace_back(Text{"Faulty: " + line, Tone::Bad});
+    for (const Suspect& part : slow_parts_)
+      notes.emplace_back(Text{"Look at " + suspect_identity(part), Tone::Warning});
     append(notes, finding_report(unequal_gpus(*cluster_), cluster_->size() > 1));
     for (const std::string& line : links_by_reason(unusable)) add("Not measured: " + line);
     if (std::ranges::any_of(machine.nics, &Nic::active) && cluster_->size() == 1) {
@@ -142,6 +151,7 @@ class Overview final : public LinkPreset {
   }
 
   std::vector<LinkHealth> links_;
+  std::vector<Suspect> slow_parts_;
 };
 
 }  // namespace

@@ -34,7 +34,7 @@ struct Assessment {
   std::vector<JudgedTest> tests;
   std::vector<Finding> findings;  // of `doctor` and `healthcheck`
   bool passed = true;
-  std::vector<Suspect> suspects;  // the fewest parts that explain all failures and slow links
+  std::vector<Suspect> suspects;  // the fewest parts that explain all failures; none on a pass
   std::vector<Check> checks;      // of `overview`, `healthcheck` and `doctor`
   std::vector<CounterChange> counters;
   std::vector<std::string> untested;  // what a check left out, and why

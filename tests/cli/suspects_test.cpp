@@ -24,11 +24,10 @@ using testing::IsEmpty;
 
 class NamedSuspects : public testing::Test {
  protected:
-  [[nodiscard]] Invocation healthcheck(const std::string& machine, std::vector<std::string> options,
-                                       const std::string& preset = "healthcheck") const {
+  [[nodiscard]] Invocation healthcheck(const std::string& machine, std::vector<std::string> options) const {
     options.insert(options.begin(), {emulated_executable(), "--machine", machine});
     options.insert(options.end(),
-                   {preset, "--json", folder.file("run.json"), "--csv", folder.file("run.csv")});
+                   {"healthcheck", "--json", folder.file("run.json"), "--csv", folder.file("run.csv")});
     return {.arguments = std::move(options), .environment = {"XFERBENCH_TEST_SHRINK=1"}, .time_limit_s = 900};
   }
 
@@ -148,14 +147,6 @@ TEST_F(NamedSuspects, AnUplinkOfHalfTheHostsIsOneOrADoubt) {
   ASSERT_EQ(saved_suspects().size(), 1U);
   EXPECT_EQ(saved_suspects().at(0).at("part"), "R0-R3/uplink");
   EXPECT_THAT(saved_suspects().at(0).at("alternatives"), ElementsAre("R4-R7/uplink"));
-}
-
-TEST_F(NamedSuspects, AnOverviewNamesThoseOfItsSlowLinks) {
-  const ProgramResult run = run_program(
-      healthcheck(case_machine_path("a100-mesh"), {"--plant", "gpu2/hostlink:slow-in=0.5"}, "overview"));
-  EXPECT_EQ(run.status, 0) << run;
-  EXPECT_THAT(parts(), ElementsAre("R0/gpu2/hostlink in"));
-  EXPECT_THAT(run.out, HasSubstr("Suspects:\n R0/gpu2/hostlink (in) on "));
 }
 
 TEST_F(NamedSuspects, ALostRankIsOneAndTheOthersAreStillJudged) {

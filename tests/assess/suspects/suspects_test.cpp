@@ -240,8 +240,8 @@ TEST(OneJudge, DoctorAndOverviewNameTheSameSuspects) {
   }
   const FleetCheck slow = check_fleet(kSmallHosts, {{Piece::Nic, 2, 1}}, 1, "overview");
   EXPECT_TRUE(slow.run.passed);
-  EXPECT_THAT(suspects_in(slow), ElementsAre("R2/nic1 both"));
-  EXPECT_THAT(check_fleet(kSmallHosts, {}, 1, "overview").run.suspects, IsEmpty());
+  EXPECT_THAT(slow.run.suspects, IsEmpty());
+  EXPECT_THAT(slow.text, HasSubstr("Look at R2/nic1 on host2"));
 }
 
 }  // namespace
