@@ -34,7 +34,8 @@ __device__ __forceinline__ std::uint64_t fixed_loop(const TransferTask& task, co
   await_loads();
 #pragma unroll 1
   for (std::uint64_t left = uniform_wide(rounds.count); left > 0; --left, first += stride) {
-    mover.move<4, Unroll>(first, step, [] {});
+    // Work for the stores may have to wait for a register, so it stays behind the loads.
+    mover.move<4, Unroll>(first, step, [] { keep_order(); });
   }
   return mover.checksum();
 }
