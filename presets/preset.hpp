@@ -29,6 +29,7 @@ struct PresetTest {
   std::function<void(Settings&)> adjust;  // changes a copy of the settings for this test; may be empty
   bool watched = false;  // the links and GPUs that it loads are observed, for Experiment::assess
   std::function<void(const JudgedTest&)> take_result;  // in a TestSeries; called on rank 0
+  bool judged_later = false;  // its failure gets no `[ERROR]` line, since Experiment::assess may excuse it
 };
 
 // Tests that are too many to hold. Each is made whenever it is needed, and its result is not kept.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -178,7 +179,8 @@ Document counters_view(const std::vector<Finding>& findings, bool any_read, cons
 
 }  // namespace
 
-Document health_view(const HealthConclusion& conclusion, const Cluster& cluster, bool verbose) {
+Document health_view(const HealthConclusion& conclusion, const AllReduceCheck& all_reduce,
+                     const Cluster& cluster, bool verbose) {
   const auto& [links, gpu_faults, causes, shared_links, looked_for_causes, versions, counters,
                read_counters] = conclusion;
   Document document;
@@ -188,6 +190,10 @@ Document health_view(const HealthConclusion& conclusion, const Cluster& cluster,
     });
     if (first->link->is_shown()) append(document, check_view({first, last}, cluster, verbose));
     first = last;
+  }
+  if (const std::optional<Text> outcome = all_reduce.outcome()) {
+    document.emplace_back(check_line("Testing an all-reduce over all GPUs", *outcome, cluster));
+    append(document, all_reduce.details());
   }
   if (!gpu_faults.empty()) {
     document.emplace_back(

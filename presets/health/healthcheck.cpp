@@ -13,6 +13,7 @@
 #include "assess/links/link_judge.hpp"
 #include "base/error.hpp"
 #include "base/units.hpp"
+#include "presets/health/all_reduce_check.hpp"
 #include "presets/health/health_view.hpp"
 #include "presets/health/link_preset.hpp"
 #include "presets/health/time_fitting.hpp"
@@ -83,6 +84,7 @@ class Healthcheck final : public LinkPreset {
                           gpu_inventory(input.cluster.front()))},
          Text{criteria_line()}});
     for (const LinkClass type : kHealthClasses) add_check(type, input, experiment);
+    const double users_timeout_s = input.settings.run.timeout_s;
     if (input.seconds_left) fit_to_time(experiment, survey_.entries(), input, limits_, *time_limit_s_);
     const auto test_at = [&](size_t test) -> const TestSpec& { return experiment.tests.at(test).spec; };
     if (unequal_gpus(input.cluster).empty() && std::ranges::none_of(input.cluster, is_absent) &&
@@ -92,11 +94,13 @@ class Healthcheck final : public LinkPreset {
     experiment.inspects_hosts = true;
     experiment.ends_with_verdict = true;
     follow_up_misses(experiment, input);
+    all_reduce_.append_to(experiment, input, users_timeout_s);
     experiment.assess = [this](Assessment& run, const HostFindings& of_hosts) {
       conclusion_ = conclude_health(run, survey_.entries(), limits_, of_hosts, *cluster_);
+      all_reduce_.conclude(run);
       if (run.passed && !unmatched_limits_.empty()) throw InputError(unmatched_limits_);
     };
-    experiment.view = [this](Results) { return health_view(conclusion_, *cluster_, verbose_); };
+    experiment.view = [this](Results) { return health_view(conclusion_, all_reduce_, *cluster_, verbose_); };
     return experiment;
   }
 
@@ -185,6 +189,7 @@ class Healthcheck final : public LinkPreset {
   std::optional<double> time_limit_s_;
   bool verbose_ = false;
   HealthConclusion conclusion_;
+  AllReduceCheck all_reduce_;
 };
 
 }  // namespace
@@ -196,6 +201,7 @@ PresetInfo healthcheck_preset() {
           .needs = {.ranks = RankNeed::Any},
           .default_bytes = 0,
           .echo_general = false,
+          .uses_collectives = true,
           .outlives_lost_ranks = true,
           .make = make_preset<Healthcheck>};
 }

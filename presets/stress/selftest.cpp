@@ -124,6 +124,10 @@ class SelfTest final : public Preset {
       add_storage(rank, input, experiment.tests);
     }
     add_library(input, experiment.tests);
+    // A library that cannot even run its control would cost a deadline for each trial. Its row is the last.
+    experiment.ends_run = [](const JudgedTest& test) {
+      return collective_in(test.test) != nullptr && test.label.ends_with(" control") && !test.passed();
+    };
     experiment.view = [this](Results results) { return view(results); };
     experiment.passed = [this](Results results) { return caught(results) == planted(results); };
     return experiment;
@@ -234,9 +238,10 @@ class SelfTest final : public Preset {
   }
 
   [[nodiscard]] Cell outcome_of(size_t trial, Results results) const {
+    if (2 * trial < results.size() && !results[2 * trial].passed())
+      return toned(text_cell("CONTROL"), Tone::Bad);
     if (2 * trial + 1 >= results.size()) return text_cell("?");
     if (!why_not_tried(trial, results).empty()) return missing_cell();
-    if (!results[2 * trial].passed()) return toned(text_cell("CONTROL"), Tone::Bad);
     const std::vector<Failure>& failures = results[2 * trial + 1].failures;
     if (failures.empty()) return toned(text_cell("MISSED"), Tone::Bad);
     // A pattern that the user chose may not tell where foreign data came from.

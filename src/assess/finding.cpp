@@ -12,11 +12,11 @@ std::string_view name_of(Severity severity) {
 }
 
 std::string_view name_of(Topic topic) {
-  constexpr std::array<std::string_view, 19> kNames = {
-      "Bandwidth",     "PCIe link",      "PCIe counters",  "ACS",        "IOMMU",
-      "BAR size",      "NUMA distance",  "NUMA balancing", "Throttling", "Other processes",
-      "Locked memory", "GPUDirect RDMA", "Peer writes",    "GPU count",  "Confidential computing",
-      "NVLink fabric", "Counters",       "Versions",       "Lost rank"};
+  constexpr std::array<std::string_view, 20> kNames = {
+      "Bandwidth",     "PCIe link",      "PCIe counters",  "ACS",         "IOMMU",
+      "BAR size",      "NUMA distance",  "NUMA balancing", "Throttling",  "Other processes",
+      "Locked memory", "GPUDirect RDMA", "Peer writes",    "GPU count",   "Confidential computing",
+      "NVLink fabric", "Counters",       "Versions",       "Collectives", "Lost rank"};
   return kNames.at(static_cast<size_t>(topic));
 }
 

@@ -32,6 +32,7 @@ enum class Topic : std::uint8_t {
   FabricHealth,
   Counters,
   Versions,
+  Collectives,
   LostRank,  // the reader of result files takes this for the last
 };
 

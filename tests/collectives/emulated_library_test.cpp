@@ -168,6 +168,25 @@ TEST(EmulatedCollectives, AHangEndsTheRunAndNamesWhoDidNotArrive) {
               ::testing::AllOf(HasSubstr("Every GPU arrived"), Not(HasSubstr("It involves"))));
 }
 
+TEST(EmulatedCollectives, SelftestStopsAtALibraryThatCannotStart) {
+  const ProgramResult result =
+      run_shrunk("workstation-2", {"selftest"}, {"XFERBENCH_TEST_LIBRARY_FAULT=join-fails:0"});
+  EXPECT_EQ(result.status, 1) << result;
+  EXPECT_THAT(result.out, ContainsRegex("all_reduce │ +CONTROL +\\? (.|\n)*ncclCommInitRank failed"));
+}
+
+TEST(EmulatedCollectives, TheBriefVerdictOfAFailureListsNoGpus) {
+  const ProgramResult result =
+      run_shrunk("workstation-2", {"collectives", "4K", "--brief", "--inject", "bit-flip"});
+  EXPECT_THAT(result.out, testing::StartsWith("FAIL workstation-2: all_reduce failed, and names no part: "));
+}
+
+TEST(EmulatedCollectives, ADryRunListsBothKindsOfTest) {
+  const ProgramResult result = run_shrunk("workstation-2", {"dryrun", "collectives", "1M"});
+  EXPECT_EQ(result.status, 0) << result;
+  EXPECT_THAT(result.out, ContainsRegex("links of broadcast 1M(.|\n)*broadcast of 1M over 2 GPUs"));
+}
+
 TEST(EmulatedCollectives, WithoutALibraryItSaysSoAndMeasuresTheLinks) {
   const ProgramResult result =
       run_shrunk("workstation-2", {"collectives", "1M", "--collective-library", "none"});

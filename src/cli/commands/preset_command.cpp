@@ -127,7 +127,7 @@ class PresetRun {
   void measure(Driver& driver, const PresetTest& test, const std::vector<std::string>& warnings) {
     const auto run_test = [&] {
       driver.measure({test.spec, settings_for(test, session_.settings), test.label, warnings,
-                      experiment_.show_each_test, experiment_.failures_expected});
+                      experiment_.show_each_test, experiment_.failures_expected || test.judged_later});
     };
     inspection_ ? inspection_->around(test.spec, test.watched, run_test) : run_test();
   }

@@ -148,7 +148,10 @@ class HostsOfRun {
           std::ranges::any_of(ranks, [&](int rank) { return failed_ranks.contains(rank); });
       if (failed && failed_here) tally.state = CellState::Broken;
       for (const int rank : ranks) {
-        if (!has_rank(rank)) continue;
+        // Every rank is in a collective, so its failure stays with those that it names.
+        const bool is_bystander =
+            collective_in(test.test) != nullptr && !failed_ranks.empty() && !failed_ranks.contains(rank);
+        if (!has_rank(rank) || is_bystander) continue;
         add_to_column(hosts_[rank].checks, column, tally);
         if (tally.state == CellState::Broken && hosts_[rank].failure == nullptr)
           hosts_[rank].failure = &test.failures.front();

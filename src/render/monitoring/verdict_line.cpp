@@ -71,6 +71,11 @@ std::string suspects_text(const Run& run) {
 // A failed test shows which devices took part, and not which of them is to blame.
 std::string failed_test_text(const JudgedTest& test, const Run& run) {
   const Failure& failure = test.failures.front();
+  if (const Collective* collective = collective_in(test.test)) {
+    return failure_text(host_of_rank(run, failure.rank.value_or(0)),
+                        fmt::format(": {} failed, and names no part", name_of(collective->kind)),
+                        reason_text(failure.message));
+  }
   const std::vector<bool> blamed = blamed_entries(test);
   const auto entry = static_cast<size_t>(std::ranges::find(blamed, true) - blamed.begin());
   std::vector<Part> devices;

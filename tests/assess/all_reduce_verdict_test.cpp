@@ -1,0 +1,21 @@
+#include "assess/links/all_reduce_verdict.hpp"
+
+#include <gtest/gtest.h>
+
+namespace xferbench {
+namespace {
+
+TEST(AllReduceVerdict, AHangCountsOnlyAfterTheWholeWait) {
+  const TestResult hung{.failures = {{FailureKind::Stall, {}, "stalled\nDid not arrive: rank 3\nmore", 3}}};
+  const AllReduceVerdict whole = judge_all_reduce(hung, {});
+  EXPECT_EQ(whole.state, AllReduceVerdict::State::Failed);
+  EXPECT_EQ(whole.finding.value().evidence, "stalled. Did not arrive: rank 3");
+  EXPECT_EQ(whole.finding.value().rank, 3);
+  EXPECT_EQ(judge_all_reduce(hung, {.wait_was_shortened = true}).state, AllReduceVerdict::State::OutOfTime);
+
+  const TestResult wrong{.failures = {{.kind = FailureKind::FlippedBits}}};
+  EXPECT_EQ(judge_all_reduce(wrong, {.wait_was_shortened = true}).state, AllReduceVerdict::State::Failed);
+}
+
+}  // namespace
+}  // namespace xferbench
