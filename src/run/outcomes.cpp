@@ -11,15 +11,15 @@
 namespace xferbench {
 namespace {
 
-// Every rank of a collective times its own members. As in nccl-tests the mean counts, and the first gets it.
-void average_over_ranks(std::vector<SampleLog>& logs) {
-  std::vector<double>* means = nullptr;
-  double ranks = 0;
+// Every rank of a collective times its own members, and the first gets the longest times. Their mean would be
+// too short, since a rank that leaves the lead-in late finds work already done.
+void take_slowest_rank(std::vector<SampleLog>& logs) {
+  std::vector<double>* longest = nullptr;
   for (SampleLog& log : logs) {
     if (log.entries.empty()) continue;
     std::vector<double>& own = log.entries.begin()->second.measured.samples_ms;
-    if (ranks++ == 0) means = &own;
-    for (size_t i = 0; i < means->size(); ++i) (*means)[i] += (own.at(i) - (*means)[i]) / ranks;
+    if (longest == nullptr) longest = &own;
+    for (size_t i = 0; i < longest->size(); ++i) (*longest)[i] = std::max((*longest)[i], own.at(i));
   }
 }
 
@@ -65,7 +65,7 @@ void SampleLog::close(const Settings& settings) {
 
 void merge_logs(std::vector<SampleLog> logs, TestResult& result) {
   const bool is_collective = collective_in(result.test) != nullptr;
-  if (is_collective) average_over_ranks(logs);
+  if (is_collective) take_slowest_rank(logs);
   SampleLog all;
   for (SampleLog& log : logs) {
     all.entries.merge(log.entries);
