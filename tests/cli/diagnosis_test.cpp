@@ -62,7 +62,7 @@ TEST(OverviewCommand, EveryOutputCallsALinkLowThatTrailsItsSiblings) {
   ASSERT_EQ(run.status, 0) << run;
   EXPECT_THAT(run.out, ContainsRegex("GPU memory read +GPU 03 .*low: [0-9]+% of its siblings"));
   EXPECT_THAT(lines_that_hold(contents_of(folder.file("run.csv")), ",G3,G3,N,"),
-              testing::ElementsAre(testing::EndsWith(",low"), testing::EndsWith(",low")));
+              testing::ElementsAre(testing::EndsWith(",low,"), testing::EndsWith(",low,")));
   EXPECT_THAT(lines_that_hold(contents_of(folder.file("run.html")), "G3-&#62;G3-&#62;N</code>"),
               testing::AllOf(testing::Not(testing::IsEmpty()), testing::Each(HasSubstr("of its siblings"))));
   EXPECT_THAT(run_xferbench({"report", folder.file("run.json")}).out,

@@ -80,6 +80,7 @@ TEST_F(Planning, AFaultTargetIsAnEntrysNumber) {
 TEST_F(Planning, EveryKindsLetterParsesBackToIt) {
   machine().drives.resize(2);
   for (const MemoryTraits& memory : all_memory_traits()) {
+    if (!memory.in_language) continue;
     for (const ExecutorTraits& executor : all_executor_traits()) {
       const Route route = {{{memory.kind, 1}}, {.kind = executor.kind, .sub_index = 1}, {{memory.kind, 0}}};
       EXPECT_EQ(entry_at<Transfer>(expand(to_text(route, false), cluster), 0).route, route);

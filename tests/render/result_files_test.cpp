@@ -26,9 +26,9 @@ TEST(ResultCsv, HasOneRecordForEachEntry) {
   EXPECT_EQ(
       csv,
       "1,\"'=A1,x\",box,0,transfer,G0,G0,G1,,100000000,8,,pass,pass,50.000000,,2.000000,2.000000,0."
-      "100000,2,0,,,64.000000,normal\n"
-      "2,,box,0,pingpong,N,G0,G1,N->G1->G0,,,1000,pass,pass,,3.000000,3.000000,3.000000,1.000000,2,1,,,,\n"
-      "3,,box,0,transfer,G1,G1,G0,,100000000,8,,fail,fail,,,,,,,,,,64.000000,\n");
+      "100000,2,0,,,64.000000,normal,\n"
+      "2,,box,0,pingpong,N,G0,G1,N->G1->G0,,,1000,pass,pass,,3.000000,3.000000,3.000000,1.000000,2,1,,,,,\n"
+      "3,,box,0,transfer,G1,G1,G0,,100000000,8,,fail,fail,,,,,,,,,,64.000000,,\n");
   EXPECT_EQ(std::ranges::count(result_csv_header(run), ','), std::ranges::count(lines_of(csv)[2], ','));
 }
 
@@ -36,7 +36,7 @@ TEST(ResultCsv, AProblemIsAFailingRecord) {
   auto run = sample_run({});
   run.findings = {{Severity::Problem, Topic::Bandwidth, "GPU 01", "slow, twice"}, {Severity::Advice}};
   const std::string csv = result_csv_findings(run);
-  EXPECT_EQ(csv, ",\"GPU 01: slow, twice\",host0,,finding,,,,,,,,fail,,,,,,,,,,,,\n");
+  EXPECT_EQ(csv, ",\"GPU 01: slow, twice\",host0,,finding,,,,,,,,fail,,,,,,,,,,,,,\n");
   EXPECT_EQ(std::ranges::count(csv, ',') - 1, std::ranges::count(result_csv_header(run), ','));
 }
 
