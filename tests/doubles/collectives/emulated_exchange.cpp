@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <iterator>
+#include <ranges>
 #include <vector>
 
 namespace xferbench {
@@ -21,8 +22,8 @@ std::span<const float> input_of(const ArrivedMember& member, size_t count) {
 // From the last member to the first, so that no test can rely on the order of the product's own sums.
 std::vector<float> sum_of_inputs(Arrived members, size_t count) {
   std::vector<float> sum(count);
-  for (auto member = members.rbegin(); member != members.rend(); ++member)
-    std::ranges::transform(input_of(*member, count), sum, sum.begin(), std::plus<>());
+  for (const ArrivedMember& member : std::views::reverse(members))
+    std::ranges::transform(input_of(member, count), sum, sum.begin(), std::plus<>());
   return sum;
 }
 
