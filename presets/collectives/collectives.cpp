@@ -93,7 +93,7 @@ class Collectives final : public TablePreset {
   }
 
   [[nodiscard]] std::vector<std::uint64_t> sizes() const {
-    if (size_was_given()) {
+    if (bytes() > 0) {
       if (first_size_ || last_size_)
         throw InputError("give a size, or FIRST_SIZE and LAST_SIZE, but not both");
       return {bytes()};
@@ -214,6 +214,7 @@ PresetInfo collectives_preset() {
           .description = "NCCL's or RCCL's collectives, beside what the links give",
           .echo_title = "Collectives",
           .needs = {.gpus = 1, .ranks = RankNeed::Any},
+          .size_use = SizeUse::BytesOrSweep,
           .default_bytes = 0,
           .echo_general = false,
           .uses_collectives = true,
