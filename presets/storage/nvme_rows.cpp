@@ -83,15 +83,14 @@ Cell result_of(const std::array<NvmeFigure, 2>& figures) {
 
 }  // namespace
 
-NvmeGroups nvme_rows(const Cluster& cluster, std::optional<int> gpus, bool paired) {
+NvmeGroups nvme_rows(const Cluster& cluster, int gpus, bool paired) {
   constexpr std::array kMovers = {"All CPUs", "All GPUs"};
   std::map<std::pair<int, size_t>, std::vector<NvmeRow>> groups;  // in the order of running
   for (int rank = 0; rank < std::ssize(cluster); ++rank) {
-    const int own_gpus = gpus.value_or(static_cast<int>(cluster[rank].gpus.size()));
     size_t position = 0;
-    for (NvmeRow& row : rows_of_one_transfer(cluster, rank, own_gpus, paired))
+    for (NvmeRow& row : rows_of_one_transfer(cluster, rank, gpus, paired))
       groups[{0, position++}].push_back(std::move(row));
-    const std::array<std::vector<Route>, 2> at_once = reads_at_once(cluster, rank, own_gpus, paired);
+    const std::array<std::vector<Route>, 2> at_once = reads_at_once(cluster, rank, gpus, paired);
     for (size_t mover = 0; mover < at_once.size(); ++mover) {
       const std::vector<Route>& reads = at_once.at(mover);
       const std::string prefix = cluster.size() > 1 ? fmt::format("R{} ", rank) : "";

@@ -29,7 +29,7 @@ struct NvmeRow {
 using NvmeGroups = std::vector<std::vector<NvmeRow>>;
 
 // For the first `gpus` GPUs of each rank. With `paired`, GPU i uses only path i modulo their number.
-NvmeGroups nvme_rows(const Cluster& cluster, std::optional<int> gpus, bool paired);
+NvmeGroups nvme_rows(const Cluster& cluster, int gpus, bool paired);
 
 Document nvme_view(const NvmeGroups& groups, Results results, const std::string& title);
 

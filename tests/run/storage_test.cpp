@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <sys/mman.h>
 
 #include <string>
@@ -43,7 +44,7 @@ class StorageRig {
     for (const Fault fault : {Fault::Skip, Fault::SkipAfterWarmup, Fault::Short, Fault::Overrun,
                               Fault::Underrun, Fault::BitFlip, Fault::Swap, Fault::Shift}) {
       settings.run.inject = fault;
-      const TestResult result = run("2 2 " + route + route);
+      const TestResult result = run(fmt::format("2 2 {0}{0}", route));
       EXPECT_THAT(result.failures,
                   testing::Contains(testing::Field(&Failure::kind, testing::Lt(FailureKind::Stall))))
           << route << " " << static_cast<int>(fault) << ": " << failures_of(result);
