@@ -120,10 +120,14 @@ void LinkPreset::plan_next_tests(Results results, bool thorough) {
   if (tests_.size() > done) return;
 
   std::vector<SurveyLink> links;
-  if (!judged.faults.uses.empty() && follow_up_batches_ < kMostFollowUpBatches) {
-    links = links_to_other_nics(judged, parts, thorough);
-    std::ranges::move(links_without_faulty_memory(judged, parts), std::back_inserter(links));
-    std::ranges::move(links_from_other_nodes(judged, parts), std::back_inserter(links));
+  // A NIC that is cut off may use up all batches in its search for a partner. The detours still get theirs.
+  constexpr int kBatchesForDetours = 2;
+  if (!judged.faults.uses.empty() && follow_up_batches_ < kMostFollowUpBatches + kBatchesForDetours) {
+    if (follow_up_batches_ < kMostFollowUpBatches) {
+      links = links_to_other_nics(judged, parts, thorough);
+      std::ranges::move(links_without_faulty_memory(judged, parts), std::back_inserter(links));
+      std::ranges::move(links_from_other_nodes(judged, parts), std::back_inserter(links));
+    }
     if (links.empty()) links = links_around_gpudirect(judged, parts);
     std::erase_if(links, [&](const SurveyLink& link) {
       return std::ranges::binary_search(judged.lost_ranks, link.rank());

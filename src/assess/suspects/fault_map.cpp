@@ -16,7 +16,7 @@ bool breaks_links(Defect defect) { return defect <= Defect::Corrupt; }
 class FaultLocator {
  public:
   FaultLocator(std::span<LinkHealth> links, const PartFinder& parts)
-      : links_(links), uses_(links.size()), evidence_(links_, uses_, map_) {
+      : links_(links), parts_(parts), uses_(links.size()), evidence_(links_, uses_, map_) {
     for (size_t i = 0; i < links.size(); ++i) {
       const SurveyLink& link = *links[i].link;
       const bool counts = link.role != LinkRole::Distant && (link.unusable.empty() || !link.flaw.empty());
@@ -35,10 +35,13 @@ class FaultLocator {
       for (const size_t link : stage) evidence_.record(link);
       std::vector<Symptom> open;
       for (const size_t link : stage) {
-        if (!is_evidence(links_[link]) || explain(link)) continue;
+        if (!is_evidence(links_[link]) || explain(link) || follows_broken_path(link)) continue;
         Symptom symptom = evidence_.symptom_of(link);
-        if (!symptom.only_this_path || links_[link].link->role == LinkRole::Survey)
+        if (!symptom.only_this_path || links_[link].link->role == LinkRole::Survey) {
           open.push_back(std::move(symptom));
+        } else if (links_[link].link->type == LinkClass::Nic && breaks_links(symptom.defect)) {
+          broken_paths_.insert(nics_of(link));
+        }
       }
       prove(open);
       for (Symptom& symptom : open) settle(std::move(symptom));
@@ -54,6 +57,17 @@ class FaultLocator {
     return health.fails() && role != LinkRole::OtherNode &&
            (role != LinkRole::CrossRail || rails_are_joined_) &&
            (role != LinkRole::OtherGpu || possible_detours_.contains({health.link->type, health.link->kind}));
+  }
+
+  [[nodiscard]] std::pair<PartUse, PartUse> nics_of(size_t link) const {
+    return {parts_.nic_use_of(*links_[link].link, Direction::Out),
+            parts_.nic_use_of(*links_[link].link, Direction::In)};
+  }
+
+  // A further test with GPU memory shows nothing if the network between its two NICs is broken.
+  [[nodiscard]] bool follows_broken_path(size_t link) const {
+    const SurveyLink& own = *links_[link].link;
+    return own.role != LinkRole::Survey && is_nic_link(own.type) && broken_paths_.contains(nics_of(link));
   }
 
   [[nodiscard]] std::optional<size_t> earlier_symptom_on(size_t link) const {
@@ -177,13 +191,15 @@ class FaultLocator {
   }
 
   std::span<LinkHealth> links_;
+  const PartFinder& parts_;
   std::vector<LinkUses> uses_;  // beside links_
   std::array<std::vector<size_t>, kLinkStages> by_stage_;
   bool rails_are_joined_ = false;
   std::set<std::pair<LinkClass, std::string>>
-      possible_detours_;                             // kinds of link with another GPU that have passed
-  std::map<std::pair<size_t, int>, size_t> shared_;  // symptoms, by test and rank
-  std::multimap<PartUse, size_t> failing_paths_;     // symptoms between two sound parts, by the first
+      possible_detours_;                                // kinds of link with another GPU that have passed
+  std::map<std::pair<size_t, int>, size_t> shared_;     // symptoms, by test and rank
+  std::multimap<PartUse, size_t> failing_paths_;        // symptoms between two sound parts, by the first
+  std::set<std::pair<PartUse, PartUse>> broken_paths_;  // of further tests between two NICs that work
   FaultMap map_;
   LinkEvidence evidence_;
 };

@@ -39,6 +39,13 @@ int size_of_part(const Part& part) {
   }
 }
 
+// RDMA with GPU memory does not cross the uplink of the switch at the GPU's end. At the far end, it does.
+bool stays_behind_switch(const Symptom& symptom, const Part& device) {
+  const Part& way = symptom.candidates.front().part;
+  return way.kind == PartKind::GpuDirect &&
+         (device.kind != PartKind::Nic || device == Part{PartKind::Nic, way.rank, way.index});
+}
+
 class Cover {
  public:
   Cover(const FaultMap& faults, const PartFinder& parts, std::vector<bool> settled)
@@ -63,8 +70,7 @@ class Cover {
       if (support == SwitchFault::Support::Shown) shown_switches_.insert(part);
       for (const PartMember& member : members) {
         for (const size_t symptom : symptoms_of[member.use]) {
-          // The traffic between its devices does not cross its uplink.
-          if (faults.symptoms[symptom].candidates.front().part.kind == PartKind::GpuDirect) continue;
+          if (stays_behind_switch(faults.symptoms[symptom], member.use.part)) continue;
           if (support == SwitchFault::Support::Possible) {
             possible_switches_[symptom].insert(part);
           } else {
@@ -77,11 +83,13 @@ class Cover {
 
   // Takes the part that explains the most, again and again. A part's count can only fall, so it is
   // worked out anew only when that part is at the top. Switches whose devices are shown to be sound go first.
-  std::vector<Culprit> choose() && {
-    using Place = std::tuple<bool, std::ptrdiff_t, int, Part>;
+  // With `rails_first`, the rails of more than two hosts come next.
+  std::vector<Culprit> choose(bool rails_first) && {
+    using Place = std::tuple<int, std::ptrdiff_t, int, Part>;
     const auto place_of = [&](const Part& part) {
       const std::ptrdiff_t count = std::ssize(open_symptoms(part));
-      return Place{count == 0 || !shown_switches_.contains(part), -count, size_of_part(part), part};
+      const int turn = shown_switches_.contains(part) ? 0 : rails_first && is_long_rail(part) ? 1 : 2;
+      return Place{count == 0 ? 2 : turn, -count, size_of_part(part), part};
     };
     std::priority_queue<Place, std::vector<Place>, std::greater<>> queue;
     for (const auto& [part, explanation] : explanations_) queue.push(place_of(part));
@@ -99,6 +107,14 @@ class Cover {
   void add(const Part& part, size_t symptom, const PartMember& member) {
     explanations_[part].emplace(symptom, member);
     explainers_[symptom].insert(part);
+  }
+
+  // Two hosts may well have a fault each.
+  [[nodiscard]] bool is_long_rail(const Part& part) const {
+    if (part.kind != PartKind::Rail) return false;
+    std::set<Part> nics;
+    for (const auto& [symptom, member] : explanations_.at(part)) nics.insert(member.use.part);
+    return nics.size() > 2;
   }
 
   [[nodiscard]] std::vector<size_t> open_symptoms(const Part& part) const {
@@ -222,7 +238,17 @@ std::vector<Culprit> one_for_each_card(std::vector<Culprit> culprits, const Clus
 std::vector<Culprit> fewest_parts(const FaultMap& faults, const PartFinder& parts,
                                   const std::vector<bool>& settled) {
   if (faults.symptoms.empty()) return {};
-  return one_for_each_card(Cover(faults, parts, settled).choose(), parts.cluster());
+  const auto parts_and_hosts_in = [](const std::vector<Culprit>& culprits) {
+    const auto kind_of = [](const Culprit& culprit) { return culprit.part.kind; };
+    return std::pair(culprits.size(), std::ranges::count(culprits, PartKind::Host, kind_of));
+  };
+  std::vector<Culprit> culprits = Cover(faults, parts, settled).choose(false);
+  // A host with a faulty GPU may have taken a NIC that only shares the fault of its rail.
+  if (parts_and_hosts_in(culprits).second > 0) {
+    std::vector<Culprit> others = Cover(faults, parts, settled).choose(true);
+    if (parts_and_hosts_in(others) < parts_and_hosts_in(culprits)) culprits = std::move(others);
+  }
+  return one_for_each_card(std::move(culprits), parts.cluster());
 }
 
 }  // namespace xferbench

@@ -46,6 +46,7 @@ class DetourFinder {
       for (const LinkHealth* health : port.with_gpu_memory) {
         if (use.direction == Direction::Out && may_share_faulty_switch(port, *health->link))
           add(Detour::WithinGpu, port, *health->link);
+        if (loopback_may_clear_switch(port, *health->link)) add_loopback(port);
         if (const std::optional<Detour> detour = detour_for(port, *health)) add(*detour, port, *health->link);
       }
     }
@@ -59,8 +60,11 @@ class DetourFinder {
     if (!link || !tried_.emplace(link->type, link->name).second) return;
     add_sibling(detour, *link, port.use);
     links_.push_back(*std::move(link));
-    if (detour != Detour::WithinGpu && !defect_of_part(port.use.part)) return;
-    link = link_by(Detour::WithinNic, port, *port.with_host_memory->link);
+    if (detour == Detour::WithinGpu || defect_of_part(port.use.part)) add_loopback(port);
+  }
+
+  void add_loopback(const SurveyedNic& port) {
+    std::optional<SurveyLink> link = link_by(Detour::WithinNic, port, *port.with_host_memory->link);
     if (link && tried_.emplace(link->type, link->name).second) links_.push_back(*std::move(link));
   }
 
@@ -85,6 +89,11 @@ class DetourFinder {
     return parts_.cluster().at(gpu_memory_of(link).rank).nics.at(nic).place;
   }
 
+  [[nodiscard]] bool stays_in_one_switch(const SurveyLink& link) const {
+    const Memory& gpu = gpu_memory_of(link);
+    return shared_hops(parts_.cluster().at(gpu.rank).gpus.at(gpu.index).place, place_of_nic(link)) >= 2;
+  }
+
   [[nodiscard]] bool may_share_faulty_switch(const SurveyedNic& port, const SurveyLink& link) const {
     const Memory& gpu = gpu_memory_of(link);
     const auto is_in_doubt = [&](Direction direction) {
@@ -97,16 +106,29 @@ class DetourFinder {
     return (is_in_doubt(Direction::In) || is_in_doubt(Direction::Out)) &&
            defect_of_part({PartKind::GpuMemory, gpu.rank, gpu.index}).value_or(Defect::Slow) >
                Defect::Corrupt &&
-           shared_hops(parts_.cluster().at(gpu.rank).gpus.at(gpu.index).place, place_of_nic(link)) >= 2;
+           stays_in_one_switch(link);
   }
 
-  // For a GPU whose way to its NIC is hidden.
+  // A NIC that no partner has measured can still show, with host memory, that the switch is not to blame for
+  // its GPU's host link.
+  [[nodiscard]] bool loopback_may_clear_switch(const SurveyedNic& port, const SurveyLink& link) const {
+    const Memory& gpu = gpu_memory_of(link);
+    const UseRecord nic = faults_.record_of(port.use);
+    return !nic.measured && !nic.proven && defect_of_part({PartKind::HostLink, gpu.rank, gpu.index}) &&
+           stays_in_one_switch(link);
+  }
+
+  // For a GPU whose way to its NIC is hidden or in doubt.
   [[nodiscard]] std::optional<Detour> detour_for(const SurveyedNic& port, const LinkHealth& health) const {
     const SurveyLink& link = *health.link;
     const UseRecord way = faults_.record_of(
         {{PartKind::GpuDirect, port.use.part.rank, port.use.part.index}, port.use.direction});
-    if (health.state != LinkHealth::State::Explained || way.passed || way.symptom) return std::nullopt;
     const Memory& gpu = gpu_memory_of(link);
+    // Where the survey's link with host memory has not passed, the network may be to blame for this way.
+    if (way.symptom && !port.with_host_memory->passes() && !link.loopback &&
+        is_sound_gpu(gpu.rank, gpu.index))
+      return Detour::WithinNic;
+    if (health.state != LinkHealth::State::Explained || way.passed || way.symptom) return std::nullopt;
     if (!is_sound_gpu(gpu.rank, gpu.index))
       return defect_of_part(port.use.part) ? std::nullopt : std::optional(Detour::OtherGpu);
     const UseRecord nic = faults_.record_of(port.use);

@@ -14,6 +14,7 @@ constexpr double kFasterThanFault = 1.3;
 constexpr double kKeepsUpShare = 0.965;  // of its siblings
 constexpr double kSameFigure = 1.08;     // one slow part gives figures within this factor
 constexpr double kFasterFromOtherNode = 1.15;
+constexpr double kFasterWithoutPort = 1.15;
 
 // Of what a sound link gives. Where all siblings are slow, the criterion tells.
 double share_of_usual(const LinkHealth& health) {
@@ -52,6 +53,8 @@ void LinkEvidence::record(size_t link) {
     if (health.link->role == LinkRole::OtherNode) gbps_with_other_node_[use] = health.best_gbps();
     if (health.state == LinkHealth::State::Unjudged) continue;
     record.passed = record.passed || sound;
+    if (sound && use.part.kind == PartKind::GpuDirect && !skips_port(*health.link))
+      passed_through_port_.insert(use);
     record.keeps_up =
         record.keeps_up || (sound && health.best_gbps() >= kKeepsUpShare * health.sibling_gbps.value_or(0));
     record.gbps = std::max(record.gbps, health.best_gbps());
@@ -61,6 +64,8 @@ void LinkEvidence::record(size_t link) {
   if (const auto node = node_behind(link); node && health.state == LinkHealth::State::Broken)
     ++broken_on_node_[node->part];
   for (const PartUse& use : uses_[link].crossed) {
+    if (use.part.kind == PartKind::Nic && !skips_port(*health.link))
+      gbps_through_port_[use] = std::max(gbps_through_port_[use], health.best_gbps());
     const UseRecord memory = use.part.kind == PartKind::GpuMemory ? map_.record_of(use) : UseRecord();
     if (!memory.symptom || memory.gbps == 0) continue;
     for (const LinkFigure& figure : health.figures)
@@ -91,8 +96,11 @@ void LinkEvidence::record_peer_traffic(size_t link) {
 bool LinkEvidence::is_held_back_by(size_t link, const PartUse& use) const {
   const LinkHealth& health = links_[link];
   if (use.part.kind == PartKind::GpuMemory) {
-    const auto load = memory_load_.find({health.figures.front().where.test, use.part});
-    return load != memory_load_.end() && load->second >= kExplainedShare;
+    // Any of its measurements will do, since one may have been disturbed.
+    return std::ranges::any_of(health.figures, [&](const LinkFigure& figure) {
+      const auto load = memory_load_.find({figure.where.test, use.part});
+      return load != memory_load_.end() && load->second >= kExplainedShare;
+    });
   }
   const UseRecord record = map_.record_of(use);
   const Part& tested = uses_[link].tested.front().part;
@@ -141,6 +149,10 @@ std::vector<PartUse> LinkEvidence::candidates_for_slowness(size_t link) const {
 
   const PartUse slowest = slowest_of(uses.tested);
   const UseRecord least = map_.record_of(slowest);
+  // A loopback may pass by a low floor alone, so it clears GPUDirect only if it is clearly faster.
+  if (slowest.part.kind == PartKind::GpuDirect && !skips_port(*links_[link].link) &&
+      !passed_through_port_.contains(slowest) && least.gbps < links_[link].best_gbps() * kFasterWithoutPort)
+    return {slowest};
   if (const auto node = node_behind(link);
       node && with_other_node(slowest) > links_[link].best_gbps() * kFasterFromOtherNode)
     return {*node};
@@ -163,6 +175,25 @@ void LinkEvidence::add_untested_parts(Symptom& symptom) const {
     if ((use.part.kind == PartKind::Nic || use.part.kind == PartKind::HostLink) && !has_done_better)
       symptom.candidates.push_back(use);
   }
+}
+
+// GPUDirect has passed on another link, such as a loopback. That leaves the parts on this link that have not
+// done better anywhere. A loopback says nothing of a port.
+std::vector<PartUse> LinkEvidence::parts_not_shown_better(size_t link) const {
+  const double better_gbps = links_[link].best_gbps() * kSameFigure;
+  const auto has_done_better = [&](const PartUse& use) {
+    const auto through_port = gbps_through_port_.find(use);
+    return map_.record_of(use).gbps > better_gbps ||
+           (through_port != gbps_through_port_.end() && through_port->second > better_gbps);
+  };
+  std::vector<PartUse> open = uses_[link].crossed;
+  std::erase_if(open, [&](const PartUse& use) {
+    return (use.part.kind != PartKind::Nic && use.part.kind != PartKind::HostLink) ||
+           map_.record_of(use).passed || has_done_better(use);
+  });
+  if (const PartUse& way = uses_[link].tested.front(); !open.empty() && !has_done_better(way))
+    open.insert(open.begin(), way);
+  return open;
 }
 
 Symptom LinkEvidence::symptom_of(size_t link) {
@@ -191,12 +222,14 @@ Symptom LinkEvidence::symptom_of(size_t link) {
       node && symptom.candidates.empty() && with_other_node(uses_[link].tested.front()) > 0 &&
       broken_on_node_.contains(node->part) && broken_on_node_.at(node->part) > 1)
     symptom.candidates = {*node};
-  symptom.only_this_path = symptom.candidates.empty();
-  if (symptom.only_this_path) {
-    symptom.candidates = uses_[link].tested;
-  } else if (symptom.candidates.front().part.kind == PartKind::GpuDirect) {
-    add_untested_parts(symptom);
+  if (!symptom.candidates.empty()) {
+    if (symptom.candidates.front().part.kind == PartKind::GpuDirect) add_untested_parts(symptom);
+  } else if (links_[link].link->role == LinkRole::Survey &&
+             uses_[link].tested.front().part.kind == PartKind::GpuDirect) {
+    symptom.candidates = parts_not_shown_better(link);
   }
+  symptom.only_this_path = symptom.candidates.empty();
+  if (symptom.only_this_path) symptom.candidates = uses_[link].tested;
   return symptom;
 }
 

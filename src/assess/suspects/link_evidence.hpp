@@ -33,6 +33,7 @@ class LinkEvidence {
   [[nodiscard]] double with_other_node(const PartUse& use) const;
   [[nodiscard]] std::optional<PartUse> node_behind(size_t link) const;
   [[nodiscard]] std::vector<PartUse> candidates_for_slowness(size_t link) const;
+  [[nodiscard]] std::vector<PartUse> parts_not_shown_better(size_t link) const;
 
   std::span<const LinkHealth> links_;
   std::span<const LinkUses> uses_;
@@ -43,6 +44,8 @@ class LinkEvidence {
   std::set<PartUse> in_doubt_;          // of NICs, after a link between two of them has failed
   std::map<Part, int> broken_on_node_;  // host links
   std::map<PartUse, double> gbps_with_other_node_;
+  std::map<PartUse, double> gbps_through_port_;  // of NICs, with GPU memory at either end
+  std::set<PartUse> passed_through_port_;        // of GPUDirect
 };
 
 }  // namespace xferbench

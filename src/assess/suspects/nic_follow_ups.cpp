@@ -112,7 +112,10 @@ class PartnerFinder {
   const SurveyedNic* sound_partner(const SurveyedNic& port, LinkClass type) {
     std::map<PartUse, const SurveyedNic*>& free = free_[{port.rail(), reversed(port.use.direction)}];
     auto next = free.lower_bound(port.use);
-    const bool backward = port.use.direction == Direction::Out;  // away from its partner in the survey
+    // Away from its partner in the survey. If it has failed with a sound one, a bad uplink may lie on that
+    // side.
+    const bool turns = type == LinkClass::Nic && faults_.record_of(port.use).isolations > 0;
+    const bool backward = (port.use.direction == Direction::Out) != turns;
     for (size_t looked_at = 0; looked_at < free.size(); ++looked_at) {
       if (backward) next = std::prev(next == free.begin() ? free.end() : next);
       if (!backward && looked_at > 0) ++next;
@@ -187,9 +190,15 @@ class PartnerFinder {
         };
         const UseRecord record = faults_.record_of(uses.tested.front());
         const bool is_hidden_by_nic = nic.symptom && record.gbps >= kHeldBackByOwnNic * nic.gbps;
-        if (!record.passed && !record.symptom && !is_hidden_by_nic &&
-            std::ranges::none_of(uses.crossed, is_accused_gpu))
-          add(port, *health->link, sound_partner(port, health->link->type));
+        if (record.passed || record.symptom || is_hidden_by_nic ||
+            std::ranges::any_of(uses.crossed, is_accused_gpu))
+          continue;
+        const SurveyedNic* partner = sound_partner(port, health->link->type);
+        add(port, *health->link, partner);
+        // A NIC that has not passed may be cut off from this partner, which host memory then shows.
+        if (partner != nullptr && !nic.passed && !has_faulty_memory(port) &&
+            is_new(LinkClass::Nic, port, *partner))
+          add(port, *port.with_host_memory->link, partner);
       }
     }
   }

@@ -148,6 +148,7 @@ class RailPaths {
   }
 
   // Over a shorter distance than the group is long, few flows leave it, and a weak uplink may carry those.
+  // Further tests of single NICs are here only if they broke, and that counts at any distance.
   [[nodiscard]] Reading read(int first, int end) const {
     const int smaller_side = std::min(end - first, static_cast<int>(ranks_.size()) - (end - first));
     Reading reading{{.ranks = {ranks_.begin() + first, ranks_.begin() + end}}};
@@ -160,7 +161,8 @@ class RailPaths {
         for (const Path& path : paths) {
           if (path.direction != direction || (path.far_place >= first && path.far_place < end)) continue;
           const bool fails = failing_.contains(path.link);
-          const bool is_distant = links_[path.link].link->distance >= smaller_side;
+          const SurveyLink& link = *links_[path.link].link;
+          const bool is_distant = link.distance >= smaller_side || link.role == LinkRole::FollowUp;
           ++across;
           distant += is_distant ? 1 : 0;
           distant_failing += is_distant && fails ? 1 : 0;

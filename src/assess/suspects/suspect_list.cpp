@@ -73,7 +73,7 @@ class SuspectLister {
 
   void add_group(const UplinkGroup& group) {
     const std::string evidence = fmt::format(
-        "the NICs of these {} hosts are sound, but {} on rail {} are not; {}", group.ranks.size(),
+        "the NICs of these {} hosts do not explain why {} on rail {} fail; {}", group.ranks.size(),
         group.holds_all_hosts ? "most paths between distant ones" : "their paths to the others",
         fmt::join(group.rails, ", "), evidence_of(judged_.links[group.links.back()], group.links.size()));
     Suspect suspect = suspect_for(uplink_of(group.ranks), group.direction, evidence, cluster_);

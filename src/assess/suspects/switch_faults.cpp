@@ -51,7 +51,9 @@ class SwitchExamination {
     for (const PartUse& use : devices_) {
       const UseRecord record = faults_.record_of(use);
       const bool accused = is_accused(use);
-      if (!accused && rules_out_uplink(record, uplink_gbps_)) return std::nullopt;
+      // A NIC may be accused for its port or its partner, and still show by itself what the uplink carries.
+      if (rules_out_uplink(accused ? UseRecord{.loopback_gbps = record.loopback_gbps} : record, uplink_gbps_))
+        return std::nullopt;
       // One that passes may be held back a little, or be too slow by design to tell. Another fault may hide
       // it.
       if (!accused && record.keeps_up && !has_loopback_at_uplink_rate(use)) continue;
@@ -67,6 +69,10 @@ class SwitchExamination {
         fault.support = SwitchFault::Support::Possible;
       if (!accused || (!better_with_peer && gbps_of(use) < uplink_gbps_ * kHeldBackByUplink)) continue;
       fault.members.push_back({use, uplink_.direction});
+      // One slow direction of the uplink slows a loopback, which accuses both directions of its NIC.
+      if (const PartUse back{use.part, reversed(use.direction)};
+          is_slow_only_by_loopback(use) && is_slow_only_by_loopback(back))
+        fault.members.push_back({back, uplink_.direction});
       explained_cards.insert(card);
     }
     if (affected_cards.size() < 2 || fault.members.empty()) return std::nullopt;
@@ -87,8 +93,14 @@ class SwitchExamination {
     return record.loopback_gbps >= uplink_gbps_ * kHeldBackByUplink;
   }
 
+  [[nodiscard]] bool is_slow_only_by_loopback(const PartUse& use) const {
+    const UseRecord record = faults_.record_of(use);
+    return record.symptom && record.defect == Defect::Slow && !record.measured && record.loopback_gbps > 0;
+  }
+
   [[nodiscard]] double gbps_of(const PartUse& use) const {
     const UseRecord record = faults_.record_of(use);
+    if (is_slow_only_by_loopback(use)) return record.loopback_gbps;
     return record.symptom && record.defect != Defect::Slow ? 0 : record.gbps;
   }
 
@@ -144,8 +156,8 @@ std::vector<SwitchFault> switch_faults(const FaultMap& faults, const PartFinder&
 }
 
 bool rules_out_uplink(const UseRecord& device, double uplink_gbps) {
-  return device.measured &&
-         (uplink_gbps == 0 || std::max(device.gbps, device.loopback_gbps) > uplink_gbps * kFasterThanUplink);
+  return (device.measured && uplink_gbps == 0) ||
+         std::max(device.gbps, device.loopback_gbps) > uplink_gbps * kFasterThanUplink;
 }
 
 bool is_behind_switch(const Part& device, const Part& pcie_switch, const Cluster& cluster) {

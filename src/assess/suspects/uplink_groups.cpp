@@ -172,6 +172,18 @@ void add_paths_across_edges(std::vector<UplinkGroup>& groups, std::span<const Li
   }
 }
 
+// A NIC that has not passed has no distant links. If it does carry data to some partner, its further tests
+// that break with others show a fault between the hosts.
+bool is_cut_off(const LinkHealth& health, const FaultMap& faults, const PartFinder& parts) {
+  const SurveyLink& link = *health.link;
+  if (link.role != LinkRole::FollowUp || link.type != LinkClass::Nic || link.stays_in_nic() ||
+      health.state != LinkHealth::State::Broken || health.shares_failure)
+    return false;
+  const UseRecord sender = faults.record_of(parts.nic_use_of(link, Direction::Out));
+  const UseRecord receiver = faults.record_of(parts.nic_use_of(link, Direction::In));
+  return sender.measured && receiver.measured && sender.passed != receiver.passed;
+}
+
 }  // namespace
 
 std::vector<UplinkGroup> judge_distant_links(std::span<LinkHealth> links, FaultMap& faults,
@@ -186,7 +198,8 @@ std::vector<UplinkGroup> judge_distant_links(std::span<LinkHealth> links, FaultM
   }
   const auto is_distant = [](const LinkHealth& health) { return health.link->role == LinkRole::Distant; };
   if (std::ranges::none_of(links, [&](const LinkHealth& health) {
-        return is_distant(health) && (health.fails() || is_slow_with_siblings(health, near));
+        return is_distant(health) ? health.fails() || is_slow_with_siblings(health, near)
+                                  : is_cut_off(health, faults, parts);
       }))
     return {};
   std::map<int, std::vector<size_t>> by_rail;
@@ -199,6 +212,10 @@ std::vector<UplinkGroup> judge_distant_links(std::span<LinkHealth> links, FaultM
     const SurveyLink& link = *links[symptom.link].link;
     if (symptom.only_this_path && link.rail && by_rail.contains(*link.rail))
       by_rail[*link.rail].push_back(symptom.link);
+  }
+  for (size_t i = 0; i < links.size(); ++i) {
+    if (is_cut_off(links[i], faults, parts) && by_rail.contains(*links[i].link->rail))
+      by_rail[*links[i].link->rail].push_back(i);
   }
   std::vector<UplinkGroup> groups;
   std::set<size_t> grouped;

@@ -4,7 +4,6 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
-#include <array>
 #include <set>
 #include <string>
 #include <utility>
@@ -123,29 +122,14 @@ std::vector<std::string> mistakes_while_mending(FleetCheck check, RandomCase mad
   return mistakes;
 }
 
-// In these cases, three or more faults meet and the suspects are not yet right: a sound part beside a faulty
-// one is named, or a doubt is stated that a further test could resolve. The check must still fail and lead to
-// a fault.
-constexpr std::array kCasesNotYetRight = {81, 89, 541, 744, 862, 967, 1002, 1160};
-
-std::vector<std::string> gross_mistakes_in(const FleetCheck& check, const RandomCase& made) {
-  for (const Suspect& suspect : check.run.suspects) {
-    const auto is_led_to = [&](const FleetFault& fault) { return leads_to(suspect, fault, made); };
-    if (!check.run.passed && std::ranges::any_of(made.faults, is_led_to)) return {};
-  }
-  return {"named no fault"};
-}
-
 class RandomFaults : public testing::Test {
  protected:
   void check_case(int number, const FleetShape& shape) {
     const RandomCase made = random_case(number, shape);
     const FleetCheck check = check_fleet(shape, made.faults, number);
     const bool apart = made.faults_are_apart();
-    const std::vector<std::string> mistakes = std::ranges::count(kCasesNotYetRight, number) > 0
-                                                  ? gross_mistakes_in(check, made)
-                                              : apart ? mistakes_in(check, made)
-                                                      : mistakes_while_mending(check, made, number);
+    const std::vector<std::string> mistakes =
+        apart ? mistakes_in(check, made) : mistakes_while_mending(check, made, number);
     EXPECT_TRUE(mistakes.empty()) << fmt::format(
         "case {}, faults {}: {}\n  {}\n  suspects: {}", number, apart ? "apart" : "overlapping",
         made.description(), fmt::join(mistakes, ", "), fmt::join(suspects_in(check), ", "));
@@ -176,6 +160,12 @@ TEST_F(RandomFaults, EachIsNamedWithItsDirectionAndNoSoundPartIs) {
   if (kCases >= 1000) {
     EXPECT_EQ(planted.size(), kPiecesAndEffects);
   }
+}
+
+// Every build runs these, since each needs a rule that few other cases do.
+TEST_F(RandomFaults, TheSameHoldsWhereOneFaultSpoilsTheTestsOfAnother) {
+  for (const int number : {81, 89, 541, 744, 862, 967, 1002, 1160, 1270, 1463, 1575, 1635, 1873, 2066, 2560})
+    check_case(number, random_shape(number, 1024));
 }
 
 TEST_F(RandomFaults, TheSameHoldsForManyHostsOfEightGpusAndNics) {
