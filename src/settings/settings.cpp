@@ -284,10 +284,20 @@ bool setting_has_any(std::string_view name, unsigned properties) {
 }
 
 SettingValues changed_settings(const Settings& settings) {
-  static const SettingValues defaults = values_of(default_rows());
-  Settings copy = settings;
-  SettingValues values = values_of(general_settings(copy));
-  std::erase_if(values, [](const auto& value) { return std::ranges::count(defaults, value) > 0; });
+  static const std::vector<std::optional<std::string>> defaults = [] {
+    std::vector<std::optional<std::string>> texts;
+    for (const Setting& setting : default_rows()) texts.push_back(setting.text());
+    return texts;
+  }();
+  // Every test asks, and making the rows takes longer than a small test does.
+  thread_local Settings copy;
+  thread_local const SettingTable rows = general_settings(copy);
+  copy = settings;
+  SettingValues values;
+  for (size_t i = 0; i < rows.size(); ++i) {
+    std::optional<std::string> text = rows[i].text();
+    if (text && text != defaults.at(i)) values.emplace_back(rows[i].name, std::move(*text));
+  }
   return values;
 }
 
