@@ -6,14 +6,20 @@ They reuse their buffers, so xferbench runs with --cache warm. Exits 1 if a row 
 
 import os
 import sys
+from collections.abc import Callable
+from dataclasses import replace
 
 from measuring import Row, figure, in_turns, number_after, output, report
 
 MIB = 256
+ROUNDS = 15  # single rounds on a shared host vary by over 10%
 
 
-def our_copy(xferbench: str, threads: int) -> float:
-    return figure(xferbench, f"{MIB}M", f"1 {threads} H0->C0->H0", "--cache", "warm")
+def peer_row(name: str, xferbench: str, threads: int, theirs: Callable[[], float]) -> Row:
+    def ours() -> float:
+        return figure(xferbench, f"{MIB}M", f"1 {threads} H0->C0->H0", "--cache", "warm")
+
+    return replace(in_turns(f"{name}_threads_{threads}", "GB/s", ours, theirs, ROUNDS), target=1.0)
 
 
 def likwid_row(xferbench: str, threads: int) -> Row:
@@ -23,7 +29,7 @@ def likwid_row(xferbench: str, threads: int) -> Row:
         text = output(["likwid-bench", "-t", "copy_mem_avx", "-i", "20", "-w", group])
         return number_after("MByte/s:", text) / 2000
 
-    return in_turns(f"likwid_threads_{threads}", "GB/s", lambda: our_copy(xferbench, threads), streaming_copy)
+    return peer_row("likwid", xferbench, threads, streaming_copy)
 
 
 def mbw_row(xferbench: str) -> Row:
@@ -32,7 +38,7 @@ def mbw_row(xferbench: str) -> Row:
         texts = [output(["mbw", "-q", "-n", "5", method, str(MIB)]) for method in ("-t0", "-t1")]
         return max(number_after("AVG.*Copy:", text) for text in texts) * 2**20 / 1e9
 
-    return in_turns("mbw_threads_1", "GB/s", lambda: our_copy(xferbench, 1), best_copy)
+    return peer_row("mbw", xferbench, 1, best_copy)
 
 
 def main(xferbench: str) -> int:

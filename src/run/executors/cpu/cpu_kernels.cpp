@@ -112,43 +112,81 @@ XFERBENCH_INLINED std::uint64_t read_lines(const std::uint32_t* source, WordRang
   return checksum;
 }
 
-// The task is taken by value, so that the compiler knows that stores do not change it.
-template <class Cpu, bool Streaming, bool OneDestination>
-XFERBENCH_INLINED void write_lines(const TransferTask task, WordRange lines) {
-  using Words = typename Cpu::Words;
-  const auto store = [&](std::uint64_t word, const Words& words) __attribute__((always_inline)) {
-    for (std::uint32_t d = 0; d < (OneDestination ? 1 : task.destination_count); ++d) {
-      if constexpr (Streaming) {
-        Cpu::stream(task.destinations[d] + word, words);
-      } else {
-        std::memcpy(task.destinations[d] + word, &words, sizeof words);
+template <class Cpu, bool Streaming>
+XFERBENCH_INLINED void store_words(std::uint32_t* to, const typename Cpu::Words& words) {
+  if constexpr (Streaming) {
+    Cpu::stream(to, words);
+  } else {
+    std::memcpy(to, &words, sizeof words);
+  }
+}
+
+template <class Cpu, bool Streaming>
+XFERBENCH_INLINED void fill_lines(const TransferTask& task, WordRange lines) {
+  typename Cpu::Words steps;
+  for (std::uint64_t i = 0; i < Cpu::kWords; ++i) steps[i] = ramp_word(0, i);
+  const std::uint32_t first = task.fill_first;
+  for (std::uint32_t d = 0; d < task.destination_count; ++d) {
+    std::uint32_t* destination = task.destinations[d];
+    walk<Cpu>(lines, [&](std::uint64_t word) __attribute__((always_inline)) {
+      store_words<Cpu, Streaming>(destination + word, steps + ramp_word(first, word));
+    });
+  }
+}
+
+template <class Cpu, bool Streaming>
+XFERBENCH_INLINED void copy_lines(const TransferTask& task, WordRange lines) {
+  const std::uint32_t* source = task.sources[0];
+  std::uint32_t* destination = task.destinations[0];
+  walk<Cpu>(lines, [&](std::uint64_t word) __attribute__((always_inline)) {
+    typename Cpu::Words words;
+    std::memcpy(&words, source + word, sizeof words);
+    store_words<Cpu, Streaming>(destination + word, words);
+  });
+}
+
+// Several buffers are more streams than the CPU's prefetchers follow well, so this walks straight and
+// prefetches by itself. It finishes a line in one destination before it begins the next, because the CPU has
+// room for only a few half-written lines of streaming stores. The task is taken by value, so that the
+// compiler knows that stores do not change it.
+template <class Cpu, bool Streaming>
+XFERBENCH_INLINED void sum_lines(const TransferTask task, WordRange lines) {
+  constexpr std::uint64_t kVectors = kLineWords / Cpu::kWords;
+  constexpr std::uint64_t kWordsAhead = 256;
+  for (std::uint64_t word = lines.begin; word < lines.end; word += kLineWords) {
+    const std::uint64_t ahead = std::min(word + kWordsAhead, lines.end);
+    typename Cpu::Floats sums[kVectors];  // NOLINT(modernize-avoid-c-arrays): a template drops the vector's size
+    __builtin_prefetch(task.sources[0] + ahead);
+#pragma GCC unroll 4
+    for (std::uint64_t v = 0; v < kVectors; ++v)
+      std::memcpy(&sums[v], task.sources[0] + word + v * Cpu::kWords, sizeof sums[v]);
+    for (std::uint32_t s = 1; s < task.source_count; ++s) {
+      __builtin_prefetch(task.sources[s] + ahead);
+#pragma GCC unroll 4
+      for (std::uint64_t v = 0; v < kVectors; ++v) {
+        typename Cpu::Floats term;
+        std::memcpy(&term, task.sources[s] + word + v * Cpu::kWords, sizeof term);
+        sums[v] += term;
       }
     }
-  };
-  if (task.source_count == 0) {
-    Words steps;
-    for (std::uint64_t i = 0; i < Cpu::kWords; ++i) steps[i] = ramp_word(0, i);
-    walk<Cpu>(lines, [&](std::uint64_t word) __attribute__((always_inline)) {
-      store(word, steps + ramp_word(task.fill_first, word));
-    });
-  } else if (task.source_count == 1) {
-    const std::uint32_t* source = task.sources[0];
-    walk<Cpu>(lines, [&](std::uint64_t word) __attribute__((always_inline)) {
-      Words words;
-      std::memcpy(&words, source + word, sizeof words);
-      store(word, words);
-    });
-  } else {
-    walk<Cpu>(lines, [&](std::uint64_t word) __attribute__((always_inline)) {
-      typename Cpu::Floats sum;
-      typename Cpu::Floats term;
-      std::memcpy(&sum, task.sources[0] + word, sizeof sum);
-      for (std::uint32_t s = 1; s < task.source_count; ++s) {
-        std::memcpy(&term, task.sources[s] + word, sizeof term);
-        sum += term;
+    for (std::uint32_t d = 0; d < task.destination_count; ++d) {
+#pragma GCC unroll 4
+      for (std::uint64_t v = 0; v < kVectors; ++v) {
+        store_words<Cpu, Streaming>(task.destinations[d] + word + v * Cpu::kWords,
+                                    reinterpret_cast<typename Cpu::Words>(sums[v]));
       }
-      store(word, reinterpret_cast<Words>(sum));
-    });
+    }
+  }
+}
+
+template <class Cpu, bool Streaming>
+XFERBENCH_INLINED void write_lines(const TransferTask& task, WordRange lines) {
+  if (task.source_count == 0) {
+    fill_lines<Cpu, Streaming>(task, lines);
+  } else if (task.source_count == 1 && task.destination_count == 1) {
+    copy_lines<Cpu, Streaming>(task, lines);
+  } else {
+    sum_lines<Cpu, Streaming>(task, lines);
   }
 }
 
@@ -168,12 +206,10 @@ XFERBENCH_INLINED std::uint64_t move_range(const TransferTask& task, WordRange r
   std::uint64_t checksum = move_single_words(task, {range.begin, lines.begin});
   if (task.destination_count == 0) {
     for (std::uint32_t s = 0; s < task.source_count; ++s) checksum += read_lines<Cpu>(task.sources[s], lines);
-  } else if (!streaming) {
-    write_lines<Cpu, false, false>(task, lines);
-  } else if (task.destination_count == 1) {
-    write_lines<Cpu, true, true>(task, lines);
+  } else if (streaming) {
+    write_lines<Cpu, true>(task, lines);
   } else {
-    write_lines<Cpu, true, false>(task, lines);
+    write_lines<Cpu, false>(task, lines);
   }
   checksum += move_single_words(task, {lines.end, range.end});
   finish_streaming();
