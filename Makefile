@@ -33,7 +33,7 @@ test-rdma: build-tests
 
 bench: all build-tests
 	@$(packages) bench
-	cmake --build build --target check_speed nicp2p_table
+	cmake --build build --target check_speed library_run nicp2p_table
 	tests/benchmarks/run build
 
 lint: build-tests

@@ -11,5 +11,7 @@ endif()
 # For `make bench`; it lies beside the modules.
 add_executable(check_speed EXCLUDE_FROM_ALL tests/benchmarks/check_speed.cpp)
 target_link_libraries(check_speed PRIVATE xferbench_memory xferbench_warnings)
+add_executable(library_run EXCLUDE_FROM_ALL tests/benchmarks/library_run.cpp)
+target_link_libraries(library_run PRIVATE xferbench_library xferbench_warnings)
 add_executable(nicp2p_table EXCLUDE_FROM_ALL tests/benchmarks/nicp2p_table.cpp)
 target_link_libraries(nicp2p_table PRIVATE xferbench_presets xferbench_warnings)

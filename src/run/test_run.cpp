@@ -203,7 +203,7 @@ void TestRun::run_timed_iterations(SampleLog& log) {
   const int wanted = settings_.run.iterations;
   const int validation = settings_.data.always_validate;
   const int passes = count_of<Transfer>(test_) > 0 ? settings_.run.subiterations : 1;
-  double total_ms = 0;
+  const Clock::time_point began = Clock::now();
   bool enough = false;
   for (std::int64_t number = 0;; ++number) {
     const bool last = enough || number + 1 == wanted;
@@ -211,8 +211,8 @@ void TestRun::run_timed_iterations(SampleLog& log) {
     const double wall_ms = run_iteration({number, true, poisoned}, jobs_for(number)).wall_ms;
     log.add(outcomes_, test_, settings_);
     log.wall_samples_ms.push_back(wall_ms / passes);
-    if (wanted < 0) total_ms += on_slowest_rank(wall_ms);
-    enough = last || (wanted < 0 && total_ms >= -1000.0 * wanted) || (wanted == 0 && phases_.interrupted());
+    const bool time_is_up = wanted < 0 && on_slowest_rank(ms_between(began, Clock::now())) >= -1000.0 * wanted;
+    enough = last || time_is_up || (wanted == 0 && phases_.interrupted());
     // An end that was not known beforehand may take one more iteration, or old data would pass the check.
     if (enough && (poisoned || validation < 0)) return;
     if (validation > 0) check_iteration(number);

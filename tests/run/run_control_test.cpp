@@ -43,20 +43,20 @@ TEST_P(RunControl, WorkThatOutlastsTheTimeoutFailsAndTheNextTestRuns) {
   }
 }
 
-TEST(RunLength, ANegativeCountRunsUntilThatManySecondsAreTimed) {
+TEST(RunLength, ANegativeCountIsSecondsOfWallTimeWithTheChecksIncluded) {
   const Cluster cluster = emulated_platform(cpu_only_machine()).cluster;
   SingleProcess process;
   Settings settings = brief_settings();
   settings.run.iterations = -1;
-  settings.run.subiterations = 64;
+  const Clock::time_point began = Clock::now();
   const std::vector<double> samples =
       Engine(cluster, process, nullptr)
-          .run(planned_line("1 1 H0 C0 H0", 1 << 20, settings, cluster), settings)
+          .run(planned_line("1 1 H0 C0 H0", 4096, settings, cluster), settings)
           .wall_samples_ms;
+  EXPECT_GE(ms_between(began, Clock::now()), 1000);
   ASSERT_FALSE(samples.empty());
-  const double total_ms = 64 * std::accumulate(samples.begin(), samples.end(), 0.0);
-  EXPECT_GE(total_ms, 1000);
-  EXPECT_LT(total_ms - 64 * samples.back(), 1000);
+  // If only the timed work counted, it would add up to a second.
+  EXPECT_LT(std::accumulate(samples.begin(), samples.end() - 1, 0.0), 990);
 }
 
 TEST(CountSearch, HalvesTheGpusShareWhileThatCostsLittle) {

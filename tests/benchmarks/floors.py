@@ -1,0 +1,138 @@
+#!/usr/bin/env python3
+"""Holds the wall time of every command against its floor.
+
+The floor of a run is its timed work plus the start of the runtime. The floor of a command that reads
+files is one pass over them by a JSON parser. No command should take over twice its floor, or grow faster
+than its input. Exits 1 if a row misses its target.
+"""
+
+import argparse
+import json
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from measuring import Row, cost, output, report
+
+MACHINE = str(Path(__file__).resolve().parents[2] / "configs/machines/h100-8.json")
+HALF = 0.5  # the ratio of the floor to twice the floor
+SIZES = ["1M", "256M", "2560M"]  # small, usual, and ten times that
+# Sweeps have no end of their own, and a burn-in's time is an argument.
+ENDS = {"sweep": ["--sweep-test-limit", "20"], "rsweep": ["--sweep-test-limit", "20"]}
+WITHOUT_TIMED_WORK = {"burnin", "selftest"}
+
+
+def timed_seconds(run: dict[str, Any]) -> float:
+    def of_test(test: dict[str, Any]) -> float:
+        passes = int(test.get("settings", {}).get("NUM_SUBITERATIONS", 1))
+        return float(passes * sum(test.get("wall_samples_ms", [])) / 1000)
+
+    return sum(of_test(test) for test in run["tests"])
+
+
+def saved_run(command: list[str], folder: Path) -> tuple[float, dict[str, Any]] | None:
+    """The wall seconds and the result. None if this machine lacks the hardware or the memory."""
+    result = folder / "run.json"
+    began = time.perf_counter()
+    process = subprocess.run([*command, "--json", str(result)], cwd=folder, capture_output=True, text=True)
+    seconds = time.perf_counter() - began
+    if process.returncode == 2:
+        print(f"Skipped: {' '.join(command[1:])}: {process.stderr.strip().splitlines()[-1][:120]}")
+        return None
+    if process.returncode not in (0, 1):
+        sys.exit(f"failed: {' '.join(command)}")
+    return seconds, json.loads(result.read_text())
+
+
+def preset_rows(options: argparse.Namespace, start_s: float, folder: Path) -> Iterator[Row]:
+    listed = re.findall(r"^ (\S+) +\|", output([options.xferbench, "presets"]), re.MULTILINE)
+    for preset in options.presets or [name for name in listed if name not in WITHOUT_TIMED_WORK]:
+        usage = output([options.xferbench, preset, "--help"]).splitlines()[0]
+        for size in options.sizes if "[SIZE]" in usage else [""]:
+            command = [options.xferbench, preset, *([size] if size else []), *ENDS.get(preset, [])]
+            if ran := saved_run(command, folder):
+                yield Row(f"{preset} {size}", ran[0], start_s + timed_seconds(ran[1]), "s", HALF, True)
+
+
+def timed_run_rows(options: argparse.Namespace, start_s: float, folder: Path) -> Iterator[Row]:
+    """A run of two seconds should take them, and spend most of them on the timed work."""
+    for size, route in [("200K", "H0 C0 H0"), ("1M", "G0 G0 G0"), ("256M", "G0 G0 G0"), ("256M", "C0 D0 G0")]:
+        command = [options.xferbench, "cmdline", size, route, "--num-iterations=-2"]
+        if ran := saved_run(command, folder):
+            yield Row(f"2 s of {route} {size}", ran[0], 2 + start_s, "s", 0.9, True)
+            yield Row("  of which timed", timed_seconds(ran[1]), 2, "s", HALF)
+
+
+def library_rows(options: argparse.Namespace, start_s: float) -> Iterator[Row]:
+    route = "G0->G0->G0" if options.cuda_start else "H0->C0->H0"
+    for mib in (1, 256, 2560):
+        command = [options.library_run, route, str(mib)]
+        yield Row(f"library {mib}M", cost(command)[0], start_s + float(output(command)), "s", HALF, True)
+
+
+def parse_seconds(files: list[Path]) -> float:
+    began = time.perf_counter()
+    for file in files:
+        json.loads(file.read_bytes())
+    return time.perf_counter() - began
+
+
+def commands_on_files(xferbench: str, tests: int, folder: Path) -> dict[str, tuple[list[str], list[Path]]]:
+    """By name: a command on that many tests, and the JSON that it reads or writes."""
+    config, plan, run, limits = (folder / f"{tests}.{end}" for end in ("cfg", "plan", "json", "limits"))
+    config.write_text("".join(f"1 1 G{i % 8}->G{i % 8}->G{i // 8 % 8}\n" for i in range(10 * tests)))
+    dryrun = [xferbench, "dryrun", "--machine", MACHINE, str(config), "--json", str(plan)]
+    copies = folder / "copies.cfg"
+    copies.write_text("".join(f"-1 (H0 C0 H0 1 {4096 + 4 * i})\n" for i in range(tests)))
+    output([xferbench, str(copies), "--brief", "--json", str(run)])
+    limits.write_text('{"schema": 1, "limits": [{"name": "any", "checks": {"host_memory": {"gbps": 0.01}}}]}')
+    check = folder / "check.json"
+    output([xferbench, "healthcheck", "--limits", str(limits), "--brief", "--json", str(check)])
+    hosts = [folder / f"{tests}-{host}.json" for host in range(tests // 10)]
+    for file in hosts:
+        file.write_bytes(check.read_bytes())
+    return {
+        f"dryrun {10 * tests} lines": (dryrun, [plan]),
+        f"report {tests} tests": ([xferbench, "report", str(run)], [run]),
+        f"report --html {tests} tests": ([xferbench, "report", str(run), "--html", "-"], [run]),
+        f"compare {tests} tests": ([xferbench, "compare", str(run), str(run)], [run, run]),
+        f"baseline {len(hosts)} hosts": ([xferbench, "baseline", *map(str, hosts), "--output", str(limits)], hosts),
+    }
+
+
+def file_rows(xferbench: str, folder: Path) -> Iterator[Row]:
+    start_s, _ = cost([xferbench, "--version"])
+    small, large = (commands_on_files(xferbench, tests, folder) for tests in (1000, 10000))
+    for pair in zip(small.items(), large.items(), strict=True):
+        seconds = []
+        for name, (command, files) in pair:
+            seconds.append(cost(command)[0])
+            yield Row(name, seconds[-1], start_s + parse_seconds(files), "s", HALF, True)
+        yield Row("  against 10 times the smaller", seconds[1], 10 * seconds[0], "s", 0.9, True)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("xferbench", type=lambda path: str(Path(path).resolve()))
+    parser.add_argument("library_run")
+    parser.add_argument("--cuda-start", help="a program that only starts CUDA, on a host with a GPU")
+    parser.add_argument("--presets", nargs="+", help="only these")
+    parser.add_argument("--sizes", nargs="+", default=SIZES)
+    options = parser.parse_args()
+    start_s, _ = cost([options.cuda_start] if options.cuda_start else [options.xferbench, "topology"], 5)
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        rows = list(preset_rows(options, start_s, folder))
+        if not options.presets:
+            rows += [*timed_run_rows(options, start_s, folder), *library_rows(options, start_s)]
+            rows += file_rows(options.xferbench, folder)
+    return report(rows)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
