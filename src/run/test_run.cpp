@@ -211,7 +211,8 @@ void TestRun::run_timed_iterations(SampleLog& log) {
     const double wall_ms = run_iteration({number, true, poisoned}, jobs_for(number)).wall_ms;
     log.add(outcomes_, test_, settings_);
     log.wall_samples_ms.push_back(wall_ms / passes);
-    const bool time_is_up = wanted < 0 && on_slowest_rank(ms_between(began, Clock::now())) >= -1000.0 * wanted;
+    const bool time_is_up =
+        wanted < 0 && on_slowest_rank(ms_between(began, Clock::now())) >= -1000.0 * wanted;
     enough = last || time_is_up || (wanted == 0 && phases_.interrupted());
     // An end that was not known beforehand may take one more iteration, or old data would pass the check.
     if (enough && (poisoned || validation < 0)) return;

@@ -262,6 +262,8 @@ TEST_F(Peaks, AFailedTestGetsNoVerdict) {
 TEST_F(Peaks, AnExcuseCoversOnlyWhatItExplains) {
   EXPECT_EQ(verdict_at("G0->D0->C0", {1}, kMiB).rating, Rating::Low);
   EXPECT_EQ(verdict_at("G0->D0->C0", {20}, kMiB).rating, Rating::Unsaturated);
+  EXPECT_EQ(verdict_at("H0->D0->G0", {9}).rating, Rating::Unsaturated);
+  EXPECT_EQ(verdict_at("C0->D0->G0", {9}).rating, Rating::Low);
   EXPECT_EQ(verdict_at("1 4 G0->G0->C0", {1}).rating, Rating::Low);
   EXPECT_EQ(verdict_at("1 1 G0->G0->G0", {25}).rating, Rating::Unsaturated);
   EXPECT_EQ(verdict_at("1 1 G0->G0->G0", {2.5}, 4096).rating, Rating::Unsaturated);

@@ -14,7 +14,8 @@ int main(int argc, char** argv) try {
     return 2;
   }
   xferbench::Benchmark benchmark;
-  const xferbench::Measurement result = benchmark.run(benchmark.parse(argv[1], std::stoull(argv[2]) << 20).at(0));
+  const xferbench::Measurement result =
+      benchmark.run(benchmark.parse(argv[1], std::stoull(argv[2]) << 20).at(0));
   const std::vector<double>& samples_ms = result.transfers.at(0).samples_ms;
   std::cout << std::accumulate(samples_ms.begin(), samples_ms.end(), 0.0) / 1000 << '\n';
   return 0;

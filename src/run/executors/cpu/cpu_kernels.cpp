@@ -155,7 +155,8 @@ XFERBENCH_INLINED void sum_lines(const TransferTask task, WordRange lines) {
   constexpr std::uint64_t kWordsAhead = 256;
   for (std::uint64_t word = lines.begin; word < lines.end; word += kLineWords) {
     const std::uint64_t ahead = std::min(word + kWordsAhead, lines.end);
-    typename Cpu::Floats sums[kVectors];  // NOLINT(modernize-avoid-c-arrays): a template drops the vector's size
+    typename Cpu::Floats
+        sums[kVectors];  // NOLINT(modernize-avoid-c-arrays): a template drops the vector's size
     __builtin_prefetch(task.sources[0] + ahead);
 #pragma GCC unroll 4
     for (std::uint64_t v = 0; v < kVectors; ++v)
