@@ -24,6 +24,8 @@ constexpr const char* kEmulatedUsage = R"(usage:
   xferbench-emulated --machine FILE [--ranks N] [--plant PART:EFFECT[@FROM-TO]]... ARGUMENTS...
   xferbench-emulated --split PARTS ARGUMENTS...
 --ranks runs N hosts in this process. --plant gives a part a fault, such as gpu2/hostlink:slow-in=0.5.
+A PART is named like gpu2, gpu2/memory, gpu2/fabric, gpu2-gpu5, R3/nic4, R3/nic4/gpudirect or rail4.
+An EFFECT is slow=F, slow-in=F, slow-out=F, dead, corrupt, errors or busy. FROM and TO are seconds after the start.
 With --ranks, --join sockets joins them over loopback, and --traffic FILE saves what each has sent and received.
 --split shows the real GPU as several.
 XFERBENCH_TEST_SHRINK=1 runs small tests in place of those asked for, and scales their times.)";

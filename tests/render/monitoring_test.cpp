@@ -30,6 +30,13 @@ TEST(VerdictLine, HoldsHostAndPartInItsFirst80Bytes) {
   }
 }
 
+TEST(VerdictLine, DoesNotPutARailOnOneHost) {
+  auto run = run_that_blames("node1", "rail4");
+  run.suspects[0].host.clear();
+  run.suspects[0].ranks = {0, 1, 2};
+  EXPECT_THAT(verdict_line(run, {}), testing::StartsWith("FAIL node1 and 2 more hosts, rail4 (out): "));
+}
+
 TEST(VerdictLine, OfARunWithoutAVerdictNamesNoPart) {
   for (bool xferbench::Run::* cause :
        {&xferbench::Run::interrupted, &xferbench::Run::could_not_test, &xferbench::Run::cut_short}) {

@@ -179,7 +179,7 @@ void judge_alone(std::span<LinkRecord> records, const BurninPlan& plan, const Bu
       note_slow(record, time, 1, "");
     } else {
       note_slow(record, time, health.best_gbps() / health.criterion_gbps,
-                fmt::format("gave {:.1f} GB/s, under {:.1f}, which is {}", health.best_gbps(),
+                fmt::format("gave {:.1f} GB/s, where it needs {:.1f} ({})", health.best_gbps(),
                             health.criterion_gbps, health.basis));
     }
   }

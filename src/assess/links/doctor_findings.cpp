@@ -27,7 +27,7 @@ class LinkFindings {
           "see that test's message");
     } else if (health.state == LinkHealth::State::Missed) {
       add(Severity::Problem, Topic::Bandwidth, link, what + ": " + failure_of(health),
-          "look at the other findings for this device");
+          "see the suspects below, and any other finding for this device");
     } else if (!health.note.empty()) {
       add(Severity::Advice, Topic::Bandwidth, link, what + ": " + health.note);
     }

@@ -24,7 +24,7 @@ std::string failure_of(const LinkHealth& health) {
   std::vector<double> rates;
   rates.reserve(health.figures.size());
   for (const LinkFigure& figure : health.figures) rates.push_back(figure.gbps);
-  return fmt::format("{:.2f} GB/s, under {:.2f}, which is {}{}{}", fmt::join(rates, " and "),
+  return fmt::format("{:.2f} GB/s, where it needs {:.2f} ({}){}{}", fmt::join(rates, " and "),
                      health.criterion_gbps, health.basis, health.link->flaw.empty() ? "" : "; ",
                      health.link->flaw);
 }

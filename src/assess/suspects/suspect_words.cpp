@@ -28,7 +28,7 @@ void state_doubt(Suspect& suspect) {
 
 std::string evidence_of(const LinkHealth& health, size_t links) {
   return fmt::format("{}, {}: {}{}", title_of(*health.link), health.link->name, what_went_wrong(health),
-                     links > 1 ? fmt::format("; it explains {} links in all", links) : "");
+                     links > 1 ? fmt::format("; {} failed measurements point to it", links) : "");
 }
 
 std::string summary_of_members(const Part& whole, const std::vector<Part>& members) {

@@ -65,7 +65,10 @@ std::string suspects_text(const Run& run) {
   if (!named.empty())
     rest +=
         fmt::format(". Also {}{}", fmt::join(named, ", "), named.size() < others.size() ? " and others" : "");
-  return failure_text(first_host_of(first, run), " " + directed_parts(first), rest);
+  const bool spans_hosts = first.host.empty() && first.ranks.size() > 1;
+  const std::string more_hosts =
+      spans_hosts ? fmt::format(" and {},", counted(first.ranks.size() - 1, "more host")) : "";
+  return failure_text(first_host_of(first, run), more_hosts + " " + directed_parts(first), rest);
 }
 
 // A failed test shows which devices took part, and not which of them is to blame.
@@ -123,11 +126,9 @@ std::string what_passed(const Run& run, const TestTally& tests) {
 std::string passed_run_text(const Run& run, const TestTally& tests) {
   std::set<std::string> hosts;
   for (const Machine& machine : run.cluster) hosts.insert(machine.hostname);
-  // A slow link does not fail an overview, which still names its part.
-  return fmt::format("PASS {}{}: {} {}{}", host_of_rank(run, 0),
+  return fmt::format("PASS {}{}: {} {}", host_of_rank(run, 0),
                      hosts.size() > 1 ? " and " + counted(hosts.size() - 1, "more host") : "", run_name(run),
-                     what_passed(run, tests),
-                     run.suspects.empty() ? "" : "; look at " + directed_parts(run.suspects.front()));
+                     what_passed(run, tests));
 }
 
 std::string verdict_text(const Run& run, const TestTally& tests) {
