@@ -23,14 +23,16 @@ Reading links_reading(const CollectiveSweep& sweep, const CollectiveRow& row, Re
 }
 
 // Only a large size says something of bandwidth. A small one shows the library's latency.
-std::optional<Text> ratio_remark(const CollectiveRow& row, double percent, const std::string& library) {
+std::optional<Text> ratio_remark(CollectiveKind kind, const CollectiveRow& row, double percent,
+                                 const std::string& library) {
   constexpr std::uint64_t kLeastBytes = 128 * kMiB;
   constexpr double kLowPercent = 70;
   if (row.bytes < kLeastBytes) return std::nullopt;
   const std::string share = percent < 1 ? "under 1%" : fmt::format("{:.0f}%", percent);
   const std::string figure =
       fmt::format("At {}, {} gets {} of what the links give", format_size(row.bytes), library, share);
-  if (percent >= kLowPercent) return Text{figure + "."};
+  // Across hosts, an all-to-all takes paths that the test of the links does not.
+  if (percent >= kLowPercent || kind == CollectiveKind::AllToAll) return Text{figure + "."};
   return Text{figure + ", so the links do not hold it back. NCCL_DEBUG=INFO shows which ones it uses.",
               Tone::Warning};
 }
@@ -70,7 +72,7 @@ Document collective_table(const CollectiveSweep& sweep, const std::string& libra
     Reading percent;
     if (busbw.value && links.value) {
       percent.value = 100 * *busbw.value / *links.value;
-      remark = ratio_remark(row, *percent.value, library);
+      remark = ratio_remark(sweep.kind, row, *percent.value, library);
     }
     const std::string size = format_size(row.bytes);
     table.rows.push_back({{text_cell(size), cell_of(library_reading(results, test, kTimeFigure), {9}),

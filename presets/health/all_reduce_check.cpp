@@ -30,8 +30,9 @@ void AllReduceCheck::append_to(Experiment& experiment, const PresetInput& input,
   };
   experiment.picker->untested = [this, links](Results results) {
     std::vector<std::string> untested = links.untested(of_links(results));
-    if (position_ && (!verdict_ || verdict_->state == AllReduceVerdict::State::OutOfTime))
-      untested.emplace_back("the all-reduce did not end within the time limit");
+    if (position_ && !has_busy_gpu(*cluster_) &&
+        (!verdict_ || verdict_->state == AllReduceVerdict::State::OutOfTime))
+      untested.emplace_back("the all-reduce did not end in time");
     return untested;
   };
 }
@@ -82,6 +83,10 @@ std::optional<PresetTest> AllReduceCheck::plan(Results results, const TestClock&
 void AllReduceCheck::conclude(Assessment& run) {
   if (!position_ || *position_ >= run.tests.size()) return;
   const JudgedTest& test = run.tests[*position_];
+  if (!test.passed() && has_busy_gpu(*cluster_)) {
+    note_ = "another process began to use a GPU";
+    return;
+  }
   verdict_ = judge_all_reduce(test, terms_);
   if (verdict_->finding) run.findings.push_back(*verdict_->finding);
   if (verdict_->state == AllReduceVerdict::State::Failed) run.passed = false;

@@ -84,7 +84,10 @@ class Healthcheck final : public LinkPreset {
                           gpu_inventory(input.cluster.front()))},
          Text{criteria_line()}});
     for (const LinkClass type : kHealthClasses) add_check(type, input, experiment);
-    const double users_timeout_s = input.settings.run.timeout_s;
+    // A time limit has already shortened a timeout that was not given.
+    const double users_timeout_s = input.settings.given.contains("XFERBENCH_TIMEOUT")
+                                       ? input.settings.run.timeout_s
+                                       : RunSettings().timeout_s;
     if (input.seconds_left) fit_to_time(experiment, survey_.entries(), input, limits_, *time_limit_s_);
     const auto test_at = [&](size_t test) -> const TestSpec& { return experiment.tests.at(test).spec; };
     if (unequal_gpus(input.cluster).empty() && std::ranges::none_of(input.cluster, is_absent) &&

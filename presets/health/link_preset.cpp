@@ -52,7 +52,7 @@ Experiment LinkPreset::begin(const PresetInput& input) {
     limits_ = load_health_limits(*limits_file_, input.cluster);
     if (!limits_) {
       unmatched_limits_ = why_no_limits_match(*limits_file_, input.cluster);
-      if (!looks_for_lost_gpus() || !has_fewer_gpus_than_baseline(*limits_file_, input.cluster))
+      if (!looks_for_lost_gpus() || !has_less_than_baseline(*limits_file_, input.cluster))
         throw InputError(unmatched_limits_);
       experiment.warnings.push_back(unmatched_limits_);
       return experiment;

@@ -14,6 +14,7 @@
 #include "gpu/runtime_variables.hpp"
 #include "presets/registry.hpp"
 #include "render/text/preamble.hpp"
+#include "run/executors/collective/diverted_output.hpp"
 #include "topology/discovery.hpp"
 
 namespace xferbench {
@@ -87,6 +88,7 @@ int give_error(const std::exception& error, Session& session, VerdictOutputs& ve
 
 int run_session(Session& session, VerdictOutputs& verdict_outputs) {
   session.watchdog.set_action([&] {
+    DivertedOutput::end_for_good();
     try {
       return give_verdict(session.conclude_now(), session, verdict_outputs);
     } catch (const std::exception& error) {

@@ -18,6 +18,7 @@
 #include <vector>
 
 #include "base/file_descriptor.hpp"
+#include "run/executors/collective/diverted_output.hpp"
 
 namespace xferbench {
 namespace {
@@ -108,6 +109,7 @@ void ExitNotice::give() const {
     if (!write_at_once(file.get(), files_[i].text) || std::rename(temporary, files_[i].path.c_str()) != 0)
       unlink(temporary);
   }
+  DivertedOutput::end_for_good();
   write_at_once(STDOUT_FILENO, line_);
 }
 

@@ -17,5 +17,17 @@ TEST(AllReduceVerdict, AHangCountsOnlyAfterTheWholeWait) {
   EXPECT_EQ(judge_all_reduce(wrong, {.wait_was_shortened = true}).state, AllReduceVerdict::State::Failed);
 }
 
+TEST(AllReduceVerdict, AnErrorOfAGpuFailsAndASlowStartDoesNot) {
+  const Failure of_library{FailureKind::Runtime, {}, "NCCL ncclAllReduce failed", 0};
+  const Failure of_gpu{FailureKind::Runtime, {}, "GPU 3: cudaStreamQuery failed", 1};
+  EXPECT_EQ(judge_all_reduce({.failures = {of_library}}, {}).state, AllReduceVerdict::State::Unusable);
+  const AllReduceVerdict broken = judge_all_reduce({.failures = {of_library, of_gpu}}, {});
+  EXPECT_EQ(broken.state, AllReduceVerdict::State::Failed);
+  EXPECT_EQ(broken.finding.value().evidence, of_gpu.message);
+
+  const Failure starting{FailureKind::Stall, {}, "stalled while the library was starting\nEvery GPU arrived"};
+  EXPECT_EQ(judge_all_reduce({.failures = {starting}}, {}).state, AllReduceVerdict::State::OutOfTime);
+}
+
 }  // namespace
 }  // namespace xferbench

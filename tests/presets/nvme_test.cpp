@@ -66,7 +66,8 @@ TEST(Nvme, ADriveIsHeldOnlyAgainstItsLikeAndByItsBestIteration) {
 TEST(Nvme, WrongDataAccusesTheDriveAndAFullDiskDoesNot) {
   const Cluster cluster = {make_machine({.drives = 1})};
   const BuiltPreset nvme("nvme", cluster);
-  for (const FailureKind kind : {FailureKind::FlippedBits, FailureKind::Runtime}) {
+  for (const FailureKind kind :
+       {FailureKind::FlippedBits, FailureKind::Runtime, FailureKind::SourceDamaged}) {
     Assessment run{.tests = {judge_test({.test = nvme.test(0), .failures = {{kind, 0}}}, cluster)}};
     nvme.experiment().assess(run, {});
     EXPECT_EQ(run.suspects.size(), kind == FailureKind::FlippedBits ? 1 : 0);

@@ -58,6 +58,10 @@ test_slurm_drains_a_faulty_node_and_resumes_it() {
   emulate n2
   within 90 node_is n2 '^idle\|none'
   says n1.prom '^xferbench_run_passed'
+  echo METRICS_FILE=/dev/full >settings
+  within 90 grep -q 'cannot write' n1-check.log
+  sleep 1
+  expect_node n1 '^idle\|none'
 }
 
 test_slurm_changes_nothing_without_a_verdict_or_against_an_administrator() {

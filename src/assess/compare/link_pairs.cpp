@@ -21,6 +21,8 @@ KeyedLinks keyed_links(const Assessment& run) {
   KeyedLinks links;
   for (const JudgedTest& test : run.tests) {
     if (run.passed && !test.passed()) continue;
+    // The all-reduce of `healthcheck` is optional, and its speed is not judged.
+    if (!run.checks.empty() && collective_in(test.test) != nullptr) continue;
     const auto identity = [](const TestEntry& link) {
       return fmt::format("{} {}", link.name(), link.bytes());
     };

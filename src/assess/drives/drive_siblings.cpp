@@ -59,8 +59,12 @@ class DriveJudge {
     const auto is_wrong_data = [&](const Failure& failure) {
       return failure.entry == where.entry && failure.kind < FailureKind::Stall;
     };
+    const bool memory_is_damaged =
+        writes_storage(transfer.route) && std::ranges::any_of(test.failures, [&](const Failure& failure) {
+          return failure.entry == where.entry && failure.kind == FailureKind::SourceDamaged;
+        });
     // Users' data may change under the test.
-    if (!drive.is_users() && std::ranges::any_of(test.failures, is_wrong_data))
+    if (!drive.is_users() && !memory_is_damaged && std::ranges::any_of(test.failures, is_wrong_data))
       accuse(storage, Direction::Both, fmt::format("{}: the data arrived damaged", test.label));
 
     const TestEntry entry{&test, where.entry};

@@ -216,13 +216,13 @@ std::vector<std::string> near_fits(const std::filesystem::path& file, const Clus
   return lines;
 }
 
-bool has_fewer_gpus_than_baseline(const std::filesystem::path& file, const Cluster& cluster) {
+bool has_less_than_baseline(const std::filesystem::path& file, const Cluster& cluster) {
   const JsonInput document = JsonInput::load(file, kMiB);
   for (const JsonInput& set : document.at("limits").items()) {
     const auto field = set.find("match");
     if (!field || read_limit_set(set).measured_hosts == 0) continue;
     const LimitMatch match(*field);
-    if (std::ranges::any_of(cluster, [&](const Machine& machine) { return match.wants_more_gpus(machine); }))
+    if (std::ranges::any_of(cluster, [&](const Machine& machine) { return match.wants_more_parts(machine); }))
       return true;
   }
   return false;

@@ -76,8 +76,8 @@ std::optional<HealthLimits> load_health_limits(const std::filesystem::path& file
 // For each set that is written for some GPU of the cluster and yet does not fit: what differs.
 std::vector<std::string> near_fits(const std::filesystem::path& file, const Cluster& cluster);
 
-// Whether some host has the GPUs that a baseline in the file is for, but fewer of them.
-bool has_fewer_gpus_than_baseline(const std::filesystem::path& file, const Cluster& cluster);
+// Whether some host has the GPUs that a baseline in the file is for, but fewer of them or slower NICs.
+bool has_less_than_baseline(const std::filesystem::path& file, const Cluster& cluster);
 
 std::string_view limit_key(LinkClass type);  // "host_to_device"
 

@@ -61,8 +61,9 @@ bool LimitMatch::fits(const Gpu& gpu) const {
                              std::string::npos);
 }
 
-bool LimitMatch::wants_more_gpus(const Machine& machine) const {
-  return std::cmp_less(machine.gpus.size(), count_.value_or(0)) &&
+bool LimitMatch::wants_more_parts(const Machine& machine) const {
+  const bool has_slower_nics = kind_of_machine(machine).nic_gbit < nic_gbit_;
+  return (std::cmp_less(machine.gpus.size(), count_.value_or(0)) || has_slower_nics) &&
          std::ranges::all_of(machine.gpus, [&](const Gpu& gpu) { return fits(gpu); });
 }
 

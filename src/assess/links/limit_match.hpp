@@ -31,7 +31,8 @@ class LimitMatch {
   explicit LimitMatch(const JsonInput& match);
 
   [[nodiscard]] bool fits(const Gpu& gpu) const;
-  [[nodiscard]] bool wants_more_gpus(const Machine& machine) const;  // of the model that it has, if any
+  // More GPUs of the model that it has, or faster NICs.
+  [[nodiscard]] bool wants_more_parts(const Machine& machine) const;
   // The first thing that does not fit.
   [[nodiscard]] std::optional<std::string> misfit(const Cluster& cluster) const;
   [[nodiscard]] std::optional<std::string> misfit(const Machine& machine, const std::string& owner) const;

@@ -99,8 +99,8 @@ void hold_against_limits(LinkHealth& health, const HealthLimits& limits) {
   const std::optional<LinkCriterion> own = criterion_by_limits(limits, type, *health.link);
   // A follow-up without a GPU's memory is another kind of transfer than the limit is for.
   // So is one that stays within a NIC.
-  const bool is_between_nics = is_nic_link(type) && !health.link->stays_in_nic();
-  if (!own || (health.link->role != LinkRole::Survey && !is_between_nics)) return;
+  if (!own || health.link->stays_in_nic()) return;
+  if (health.link->role != LinkRole::Survey && !is_nic_link(type)) return;
   if (!limits.shipped || !is_gpu_memory_link(type)) {
     if (!limits.floors_only) raise_criterion(health, own->gbps, own->basis);
   } else if (gbps < own->gbps) {

@@ -9,6 +9,7 @@
 #include "render/comparison_facts.hpp"
 #include "render/comparison_json.hpp"
 #include "render/html/comparison_page.hpp"
+#include "render/run_text.hpp"
 #include "render/text/comparison_report.hpp"
 
 namespace xferbench {
@@ -27,6 +28,8 @@ int compare_command(Session& session, CommandWords words) {
   std::vector<const Assessment*> compared;
   for (const Run& run : runs) {
     if (!run.measured) throw InputError(run.file + " is a dry run, which has no figures to compare");
+    if (run.could_not_test && !run.is_partial())
+      throw InputError("compare cannot tell: " + run.file + " could not test: " + untested_text(run));
     compared.push_back(&run);
   }
   // The order of names in a folder does not say which run is the old one.

@@ -69,6 +69,7 @@ class HostsOfRun {
       }
     }
     for (const Finding& finding : run.findings) {
+      if (finding.topic == Topic::Collectives && !finding.subject.empty()) continue;  // of no one host
       if (finding.severity == Severity::Problem && !is_covered_by_suspects(finding, run) &&
           has_rank(finding.rank) && hosts_[finding.rank].problem == nullptr)
         hosts_[finding.rank].problem = &finding;
@@ -178,6 +179,7 @@ class HostsOfRun {
     if (!run_.measured) return HostOutcome::Planned;
     if (!host.suspects.empty() || host.far_suspect != nullptr) return HostOutcome::Affected;
     if (links_in_state(host, CellState::Slow) > 0) return HostOutcome::Low;
+    if (!run_.untested.empty()) return HostOutcome::NoVerdict;
     const bool was_tested = std::ranges::any_of(host.checks, [&](const auto& column) {
       return run_.passed || column.second.state != CellState::Unjudged;
     });

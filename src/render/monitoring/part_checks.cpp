@@ -96,9 +96,12 @@ class PartCheckList {
   void add_finding(const Finding& finding) {
     if (finding.topic == Topic::Bandwidth && !run_.checks.empty()) return;
     if (is_about_counters(finding.topic) && !run_.counters.empty()) return;
-    const PartState state = finding.severity == Severity::Problem      ? PartState::Failed
-                            : finding.severity == Severity::NotChecked ? PartState::Unjudged
-                                                                       : PartState::Passed;
+    const bool is_all_reduce =
+        finding.topic == Topic::Collectives;  // it has a finding only if it did not pass
+    if (is_all_reduce && !finding.subject.empty() && run_.cluster.size() > 1) return;  // of no one host
+    const PartState state = finding.severity == Severity::Problem                       ? PartState::Failed
+                            : finding.severity == Severity::NotChecked || is_all_reduce ? PartState::Unjudged
+                                                                                        : PartState::Passed;
     add(std::string(name_of(finding.topic)), subject_of(finding), state, finding.evidence,
         fmt::format("{}: {}{}{}", name_of(finding.severity), finding.evidence,
                     finding.cure.empty() ? "" : ". Cure: ", finding.cure));

@@ -15,8 +15,10 @@
 #include <optional>
 #include <string_view>
 #include <system_error>
+#include <thread>
 #include <utility>
 
+#include "base/deadline.hpp"
 #include "base/error.hpp"
 #include "base/units.hpp"
 #include "plan/storage_use.hpp"
@@ -97,9 +99,13 @@ void StorageFile::open_users(const Drive& drive) {
       open(path_of_descriptor(found).c_str(), flags | O_CLOEXEC | (writes && is_device_ ? O_EXCL : 0)));
   if (!claim_ && errno == EBUSY) throw RunError(fmt::format("{}: it is mounted or in use", name_));
   if (!claim_) fail("open it", errno);
+  // udev locks a device for a moment, each time a writer has closed it.
+  const Deadline patience = deadline_after(is_device_ ? 5 : 0);
   // Some file systems have no locks, and answer with another error.
-  if (flock(claim_.get(), (writes ? LOCK_EX : LOCK_SH) | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-    throw RunError(fmt::format("{}: another program has locked it", name_));
+  while (flock(claim_.get(), (writes ? LOCK_EX : LOCK_SH) | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    if (Clock::now() >= patience) throw RunError(fmt::format("{}: another program has locked it", name_));
+    std::this_thread::sleep_for(std::chrono::milliseconds(25));
+  }
   reopen(path_of_descriptor(found), flags);
 }
 

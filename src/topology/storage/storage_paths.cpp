@@ -51,6 +51,18 @@ std::filesystem::path resolve_entry(const std::string& entry) {
   return target;
 }
 
+// A disk and its partitions hold the same bytes.
+bool shares_bytes(const SystemFiles& root, const std::string& path, dev_t device) {
+  const auto number = [](dev_t of) { return fmt::format("{}:{}", major(of), minor(of)); };
+  const auto lies_in = [&](dev_t part, dev_t disk) {
+    const std::string folder = "sys/dev/block/" + number(part);
+    return root.exists(folder + "/partition") && root.first_line(folder + "/../dev") == number(disk);
+  };
+  struct stat other = {};
+  return stat(path.c_str(), &other) == 0 && S_ISBLK(other.st_mode) &&
+         (other.st_rdev == device || lies_in(other.st_rdev, device) || lies_in(device, other.st_rdev));
+}
+
 // A database or a virtual machine may use a device without claiming it. 0 if none is seen.
 int other_process_using(const struct stat& device) {
   const SystemFiles root;
@@ -62,10 +74,8 @@ int other_process_using(const struct stat& device) {
     for (std::filesystem::directory_iterator fd("/proc/" + process + "/fd", error), end; !error && fd != end;
          fd.increment(error)) {
       std::error_code gone;
-      struct stat status = {};
       if (std::filesystem::read_symlink(*fd, gone).string().starts_with("/dev/") &&
-          stat(fd->path().c_str(), &status) == 0 && S_ISBLK(status.st_mode) &&
-          status.st_rdev == device.st_rdev)
+          shares_bytes(root, fd->path(), device.st_rdev))
         return pid;
     }
   }
@@ -81,6 +91,11 @@ std::string why_unwritable(const SystemFiles& files, const std::string& target, 
   // swap.
   if (!FileDescriptor(open(target.c_str(), O_RDONLY | O_EXCL | O_CLOEXEC)))
     return errno == EBUSY ? "is mounted or in use" : with_errno("cannot be opened");
+  for (const std::string& disk : files.names_in("sys/block")) {
+    const std::string backing = files.first_line("sys/block/" + disk + "/loop/backing_file");
+    if (backing.starts_with("/dev/") && shares_bytes(files, backing, status.st_rdev))
+      return "is in use by the loop device " + disk;
+  }
   const int pid = other_process_using(status);
   return pid == 0 ? "" : fmt::format("is in use by process {}", pid);
 }

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cstdio>
 #include <tuple>
 
@@ -14,10 +15,22 @@ namespace xferbench {
 // and its log there, where they would spoil a result that another program reads.
 class DivertedOutput {
  public:
-  DivertedOutput() : saved_(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)) { send_to(STDERR_FILENO); }
-  ~DivertedOutput() { send_to(saved_.get()); }
+  DivertedOutput() : saved_(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)) {
+    original_ = saved_.get();
+    if (!ended_) send_to(STDERR_FILENO);
+  }
+  ~DivertedOutput() {
+    send_to(saved_.get());
+    original_ = -1;
+  }
   DivertedOutput(const DivertedOutput&) = delete;
   DivertedOutput& operator=(const DivertedOutput&) = delete;
+
+  // Before a process that is ending early prints its verdict. A signal handler may call it.
+  static void end_for_good() {
+    ended_ = true;
+    if (const int descriptor = original_; descriptor >= 0) std::ignore = dup2(descriptor, STDOUT_FILENO);
+  }
 
  private:
   // Without a copy to restore, nothing is diverted.
@@ -27,6 +40,8 @@ class DivertedOutput {
     std::ignore = dup2(descriptor, STDOUT_FILENO);
   }
 
+  static inline std::atomic<int> original_ = -1;
+  static inline std::atomic<bool> ended_ = false;
   FileDescriptor saved_;
 };
 
