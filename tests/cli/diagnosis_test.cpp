@@ -32,7 +32,7 @@ TEST(HealthcheckCommand, PassesOnASoundMi300x) {
   const ProgramResult run = run_at_full_size(shipped_machine_path("mi300x-8"), {"healthcheck"});
   EXPECT_EQ(run.status, 0) << run;
   EXPECT_THAT(run.out, HasSubstr("the limits for MI300X"));
-  EXPECT_THAT(lines_that_hold(run.out, "........PASS"), testing::SizeIs(12));
+  EXPECT_THAT(lines_that_hold(run.out, "........PASS"), testing::SizeIs(13));
 }
 
 TEST(HealthcheckCommand, NamesExactlyTheOneOf56LinksThatRunsAtHalfSpeed) {
