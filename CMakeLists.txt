@@ -100,6 +100,8 @@ endif()
 # Loops over whole buffers are optimised in every build type, so a debug build measures the same.
 set_source_files_properties(src/model/pattern_host.cpp src/run/memory/host_cache.cpp src/run/executors/cpu/cpu_kernels.cpp
   src/run/executors/cpu/cpu_pingpong_job.cpp src/model/probe_host.cpp PROPERTIES COMPILE_OPTIONS -O3)
+# Otherwise g++ does not vectorise the pattern of a sum. No value changes.
+set_property(SOURCE src/model/pattern_host.cpp APPEND PROPERTY COMPILE_OPTIONS -fno-trapping-math)
 
 # These layers run between tests, and optimising them fully would double the time of a build.
 foreach(layer IN ITEMS ranks topology assess results render library presets cli)

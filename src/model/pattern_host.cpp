@@ -4,7 +4,7 @@
 
 // Checking runs between iterations, so its speed decides how long a run takes.
 #if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
-#define XFERBENCH_VECTORISED __attribute__((target_clones("avx2", "default")))
+#define XFERBENCH_VECTORISED __attribute__((target_clones("avx512f", "avx2", "default")))
 #else
 #define XFERBENCH_VECTORISED
 #endif
