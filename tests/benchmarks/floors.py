@@ -24,6 +24,8 @@ HALF = 0.5  # the ratio of the floor to twice the floor
 SIZES = ["1M", "256M", "2560M"]  # small, usual, and ten times that
 # Sweeps have no end of their own, and a burn-in's time is an argument.
 ENDS = {"sweep": ["--sweep-test-limit", "20"], "rsweep": ["--sweep-test-limit", "20"]}
+# The CPU's atomic adds are so slow that their usual size is 1M.
+OWN_SIZES = {"atomics": ["64K", "1M", "10M"]}
 WITHOUT_TIMED_WORK = {"burnin", "selftest"}
 
 
@@ -53,7 +55,7 @@ def preset_rows(options: argparse.Namespace, start_s: float, folder: Path) -> It
     listed = re.findall(r"^ (\S+) +\|", output([options.xferbench, "presets"]), re.MULTILINE)
     for preset in options.presets or [name for name in listed if name not in WITHOUT_TIMED_WORK]:
         usage = output([options.xferbench, preset, "--help"]).splitlines()[0]
-        for size in options.sizes if "[SIZE]" in usage else [""]:
+        for size in OWN_SIZES.get(preset, options.sizes) if "[SIZE]" in usage else [""]:
             command = [options.xferbench, preset, *([size] if size else []), *ENDS.get(preset, [])]
             if ran := saved_run(command, folder):
                 yield Row(f"{preset} {size}", ran[0], start_s + timed_seconds(ran[1]), "s", HALF, True)
@@ -101,7 +103,10 @@ def commands_on_files(xferbench: str, tests: int, folder: Path) -> dict[str, tup
         f"report {tests} tests": ([xferbench, "report", str(run)], [run]),
         f"report --html {tests} tests": ([xferbench, "report", str(run), "--html", "-"], [run]),
         f"compare {tests} tests": ([xferbench, "compare", str(run), str(run)], [run, run]),
-        f"baseline {len(hosts)} hosts": ([xferbench, "baseline", *map(str, hosts), "--output", str(limits)], hosts),
+        f"baseline {len(hosts)} hosts": (
+            [xferbench, "baseline", *map(str, hosts), "--output", str(limits)],
+            hosts,
+        ),
     }
 
 

@@ -41,7 +41,9 @@ def number_after(pattern: str, text: str) -> float:
     return float(match[1])
 
 
-def in_turns(name: str, unit: str, ours: Callable[[], float], theirs: Callable[[], float], rounds: int = 5) -> Row:
+def in_turns(
+    name: str, unit: str, ours: Callable[[], float], theirs: Callable[[], float], rounds: int = 5
+) -> Row:
     """Medians of the rounds. The target is the peer's figure, less its own spread from run to run."""
     our_figures, their_figures = zip(*[(ours(), theirs()) for _ in range(rounds)], strict=True)
     typical = statistics.median(their_figures)

@@ -100,14 +100,14 @@ void fuzz_settings(std::string_view input) {
   insist(setting.text() == text, setting.name + "=" + text);
 }
 
-// Rank 1 answers every exchange with the same bytes.
+// Rank 1 sends the same bytes in every exchange.
 class ParrotTransport final : public Transport {
  public:
   explicit ParrotTransport(std::string_view answer) : answer_(answer) {}
   [[nodiscard]] int rank() const override { return 0; }
   [[nodiscard]] int size() const override { return 2; }
-  std::vector<std::string> exchange(const std::string& bytes, Deadline /*deadline*/) override {
-    return {bytes, answer_};
+  std::string exchange(const std::string& bytes, const Answerer& answer, double /*wait_s*/) override {
+    return answer({bytes, answer_}).to(0);
   }
 
  private:

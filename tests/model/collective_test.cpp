@@ -34,6 +34,7 @@ TEST(Collective, SumsAreExactInTheWorstOrder) {
   for (const std::uint32_t members : {2U, 3U, 8U, 1000U, 32768U}) {
     for (std::uint64_t index = 0; index < 20; ++index) {
       std::vector<float> addends;
+      addends.reserve(members);
       for (std::uint32_t member = 0; member < members; ++member)
         addends.push_back(as_float(member_word({.member = member, .members = members}, index)));
       std::ranges::sort(addends);

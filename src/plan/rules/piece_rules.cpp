@@ -27,7 +27,7 @@ void check_pieces(const Transfer& transfer, const RuleContext& context) {
   const Route& route = transfer.route;
   const ExecutorKind kind = route.executor.kind;
   refuse_if(route.sources.size() != 1 || route.destinations.size() != 1 || route.executor.sub_index ||
-                transfer.sub_executors != 1 || !(runs_as_dma(kind) || kind == ExecutorKind::Gfx),
+                transfer.sub_executors != 1 || (!runs_as_dma(kind) && kind != ExecutorKind::Gfx),
             "pieces go from one source to one destination, by executor D, B or G with a count of 1 and no "
             "sub-index");
   refuse_if(transfer.piece_bytes % 4 != 0 || transfer.bytes % transfer.piece_bytes != 0,
