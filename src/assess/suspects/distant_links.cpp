@@ -4,17 +4,23 @@
 #include <map>
 #include <string>
 
+#include "assess/suspects/host_memory.hpp"
 #include "assess/suspects/surveyed_nics.hpp"
 
 namespace xferbench {
 namespace {
 
 // A GPU's memory where that has passed, since a host's cannot feed all of its NICs both ways.
-const SurveyLink* sound_end(const SurveyedNic& port, const FaultMap& faults) {
+const SurveyLink* sound_end(const SurveyedNic& port, const FaultMap& faults, const PartFinder& parts) {
   // Software RDMA and bonds vary too much by themselves.
   const bool varies = port.with_host_memory->link->sibling_share <= kLooseSiblingShare;
-  if (varies || (!faults.uses.empty() && !faults.record_of(port.use).passed)) return nullptr;
+  if (varies) return nullptr;
+  const UseRecord record = faults.record_of(port.use);
   const auto gpu = std::ranges::find_if(port.with_gpu_memory, &LinkHealth::passes);
+  // With faulty host memory, only a link with a GPU's memory shows that the NIC is sound.
+  if (has_faulty_memory(port, faults, parts))
+    return gpu != port.with_gpu_memory.end() && !record.symptom ? (*gpu)->link : nullptr;
+  if (!faults.uses.empty() && !record.passed) return nullptr;
   return gpu != port.with_gpu_memory.end() ? (*gpu)->link : port.with_host_memory->link;
 }
 
@@ -35,7 +41,7 @@ std::vector<std::vector<SurveyLink>> distant_links(const JudgedLinks& judged, co
     // A NIC that has to do with host memory keeps its siblings.
     const LinkHealth* usual =
         port.with_gpu_memory.empty() ? port.with_host_memory : port.with_gpu_memory.front();
-    const Ends ends{sound_end(port, judged.faults), sound_end(inward->second, judged.faults),
+    const Ends ends{sound_end(port, judged.faults, parts), sound_end(inward->second, judged.faults, parts),
                     usual->link->kind};
     if (ends.sending != nullptr && ends.receiving != nullptr) by_rail[port.rail()].push_back(ends);
   }

@@ -10,6 +10,8 @@
 #include <tuple>
 #include <utility>
 
+#include "assess/suspects/host_memory.hpp"
+
 namespace xferbench {
 namespace {
 
@@ -122,15 +124,6 @@ template <class Link>
 auto& host_memory_of(Link& link) {
   return link.type == LinkClass::HostToGpu ? link.routes.front().sources.at(0)
                                            : link.routes.front().destinations.at(0);
-}
-
-std::optional<int> other_node(const Machine& machine, int node) {
-  const int count = static_cast<int>(machine.nodes.size());
-  for (int step = 1; step < count; ++step) {
-    const NumaNode& other = machine.nodes[(node + step) % count];
-    if (other.memory_allowed && !other.cpus.empty()) return (node + step) % count;
-  }
-  return std::nullopt;
 }
 
 }  // namespace

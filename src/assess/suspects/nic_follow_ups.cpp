@@ -1,5 +1,7 @@
 #include "assess/suspects/nic_follow_ups.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <iterator>
@@ -11,6 +13,7 @@
 #include <utility>
 
 #include "assess/suspects/distant_links.hpp"
+#include "assess/suspects/host_memory.hpp"
 #include "assess/suspects/surveyed_nics.hpp"
 
 namespace xferbench {
@@ -27,7 +30,7 @@ class PartnerFinder {
     for (const auto& [use, port] : ports_) {
       on_rail_[{port.rail(), use.direction}].push_back(&port);
       on_host_[{parts.first_rank_on_host(use.part.rank), use.direction}].push_back(&port);
-      if (is_cleared(port)) free_[{port.rail(), use.direction}].emplace(use, &port);
+      if (is_cleared(port) && !lacks_memory(port)) free_[{port.rail(), use.direction}].emplace(use, &port);
     }
 
     for (const LinkHealth& health : judged.links) {
@@ -35,6 +38,9 @@ class PartnerFinder {
       if (!is_nic_link(link.type) || link.routes.front().destinations.empty()) continue;
       tried_.emplace(link.type, parts.nic_use_of(link, Direction::Out),
                      parts.nic_use_of(link, Direction::In));
+      if (link.role == LinkRole::OtherNode)
+        with_other_node_.emplace(link.type, parts.nic_use_of(link, Direction::Out),
+                                 parts.nic_use_of(link, Direction::In));
       if (link.type != LinkClass::Nic && link.role != LinkRole::Survey)
         ++gpu_follow_ups_[{
             link.type,
@@ -51,9 +57,12 @@ class PartnerFinder {
     const int enough = parts_.cluster().size() < kLeastHostsForDistantLinks ? 1 : 2;
     for (const auto& [use, port] : ports_) {
       const UseRecord record = faults_.record_of(use);
-      if (record.passed || record.isolations >= enough || (record.proven && record.defect == Defect::Flawed))
+      if (record.passed || (record.proven && record.defect == Defect::Flawed)) continue;
+      if (record.isolations >= enough) {
+        if (enough > 1 && !lacks_memory(port)) rule_out_uplink(port);
         continue;
-      if (port.with_host_memory->state == LinkHealth::State::Unjudged || has_faulty_memory(port)) continue;
+      }
+      if (port.with_host_memory->state == LinkHealth::State::Unjudged || lacks_memory(port)) continue;
       // A NIC that fails its loopback is singled out already. One partner may show in which direction it is
       // slow.
       if (port.with_host_memory->link->loopback && (!record.measured || crossed_.contains(use))) continue;
@@ -74,14 +83,8 @@ class PartnerFinder {
 
   [[nodiscard]] bool is_cleared(const SurveyedNic& port) const { return faults_.record_of(port.use).passed; }
 
-  [[nodiscard]] bool has_faulty_memory(const SurveyedNic& port) const {
-    const Route& route = port.with_host_memory->link->routes.front();
-    const Memory& memory =
-        port.use.direction == Direction::Out ? route.sources.at(0) : route.destinations.at(0);
-    return faults_
-        .record_of(
-            {parts_.first_name_of({PartKind::NumaNode, memory.rank, memory.index}), port.use.direction})
-        .proven;
+  [[nodiscard]] bool lacks_memory(const SurveyedNic& port) const {
+    return has_faulty_memory(port, faults_, parts_);
   }
 
   static Trial trial_of(LinkClass type, const SurveyedNic& one, const SurveyedNic& other) {
@@ -93,20 +96,66 @@ class PartnerFinder {
     return port.use.part != partner.use.part && !tried_.contains(trial_of(type, port, partner));
   }
 
-  // The survey has each NIC send to the next rank, so this is the ring the other way round. At the edge of a
-  // switch, it keeps a NIC on its own side.
-  const SurveyedNic* other_neighbour(const SurveyedNic& port, std::ptrdiff_t steps) {
+  // The NIC of its rail that is `steps` ranks further on, or back if that is negative, and can be its
+  // partner.
+  const SurveyedNic* partner_at(const SurveyedNic& port, std::ptrdiff_t steps) {
     const PortList& ring = on_rail_[{port.rail(), reversed(port.use.direction)}];
     if (ring.empty()) return nullptr;
     const auto part_of = [](const SurveyedNic* other) { return other->use.part; };
     const auto place =
-        port.use.direction == Direction::In
-            ? std::ranges::upper_bound(ring, port.use.part, {}, part_of) - ring.begin() + steps - 1
-            : std::ranges::lower_bound(ring, port.use.part, {}, part_of) - ring.begin() +
-                  2 * std::ssize(ring) - steps;
-    const SurveyedNic& neighbour = *ring[place % std::ssize(ring)];
-    const bool is_faulty = faults_.record_of(neighbour.use).proven || has_faulty_memory(neighbour);
-    return is_new(LinkClass::Nic, port, neighbour) && !is_faulty ? &neighbour : nullptr;
+        steps > 0 ? std::ranges::upper_bound(ring, port.use.part, {}, part_of) - ring.begin() + steps - 1
+                  : std::ranges::lower_bound(ring, port.use.part, {}, part_of) - ring.begin() -
+                        steps * (std::ssize(ring) - 1);
+    return ring[place % std::ssize(ring)];
+  }
+
+  // All partners so far may have been across a bad uplink, if a neighbour has a fault of its own. So the NIC
+  // runs with the nearest sound one on each side, and with a neighbour that only lacks sound memory. Its
+  // loopback then shows whether the fault can lie outside it at all.
+  void rule_out_uplink(const SurveyedNic& port) {
+    constexpr int kMostSteps = 4;
+    for (const int side : {-1, 1}) {
+      for (int steps = 1; steps <= kMostSteps; ++steps) {
+        const SurveyedNic* partner = partner_at(port, std::ptrdiff_t{side} * steps);
+        if (partner == nullptr) return;
+        if (lacks_memory(*partner)) {
+          if (steps == 1) add_with_other_node(port, *partner);
+        } else if (is_cleared(*partner)) {
+          if (is_new(LinkClass::Nic, port, *partner)) add(port, *port.with_host_memory->link, partner);
+          break;
+        }
+        if (steps == 1 && fails_on_several_rails(port)) add_loopback(port);
+      }
+    }
+  }
+
+  bool fails_on_several_rails(const SurveyedNic& port) {
+    return std::ranges::count_if(
+               on_host_[{parts_.first_rank_on_host(port.use.part.rank), port.use.direction}],
+               [](const SurveyedNic* own) { return !own->with_host_memory->passes(); }) > 1;
+  }
+
+  void add_with_other_node(const SurveyedNic& port, const SurveyedNic& partner) {
+    const auto memory_in = [&](auto& route) -> auto& {
+      return partner.use.direction == Direction::Out ? route.sources.at(0) : route.destinations.at(0);
+    };
+    const Memory& faulty = memory_in(partner.with_host_memory->link->routes.front());
+    const std::optional<int> node = other_node(parts_.cluster().at(faulty.rank), faulty.index);
+    if (!node || !with_other_node_.insert(trial_of(LinkClass::Nic, port, partner)).second) return;
+    add(port, *port.with_host_memory->link, &partner);
+    SurveyLink& link = links_.back();
+    memory_in(link.routes.front()).index = *node;
+    link.name += fmt::format(" with NUMA node {} of R{}", *node, faulty.rank);
+    link.role = LinkRole::OtherNode;
+  }
+
+  // The survey has each NIC send to the next rank, so this is the ring the other way round. At the edge of a
+  // switch, it keeps a NIC on its own side.
+  const SurveyedNic* other_neighbour(const SurveyedNic& port, std::ptrdiff_t steps) {
+    const SurveyedNic* neighbour = partner_at(port, port.use.direction == Direction::In ? steps : -steps);
+    if (neighbour == nullptr) return nullptr;
+    const bool is_faulty = faults_.record_of(neighbour->use).proven || lacks_memory(*neighbour);
+    return is_new(LinkClass::Nic, port, *neighbour) && !is_faulty ? neighbour : nullptr;
   }
 
   const SurveyedNic* sound_partner(const SurveyedNic& port, LinkClass type) {
@@ -196,7 +245,7 @@ class PartnerFinder {
         const SurveyedNic* partner = sound_partner(port, health->link->type);
         add(port, *health->link, partner);
         // A NIC that has not passed may be cut off from this partner, which host memory then shows.
-        if (partner != nullptr && !nic.passed && !has_faulty_memory(port) &&
+        if (partner != nullptr && !nic.passed && !lacks_memory(port) &&
             is_new(LinkClass::Nic, port, *partner))
           add(port, *port.with_host_memory->link, partner);
       }
@@ -222,6 +271,7 @@ class PartnerFinder {
   std::map<std::pair<int, Direction>, std::map<PartUse, const SurveyedNic*>> free_;  // sound ones, by rail
   std::map<const SurveyedNic*, size_t> tests_of_;
   std::set<Trial> tried_;
+  std::set<Trial> with_other_node_;
   std::set<PartUse> crossed_;                                    // those that had a partner on another rail
   std::map<std::pair<LinkClass, PartUse>, int> gpu_follow_ups_;  // so far, by the NIC at the GPU's end
   bool rails_are_joined_ = false;

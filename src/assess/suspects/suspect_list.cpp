@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "assess/suspects/fewest_parts.hpp"
+#include "assess/suspects/hidden_causes.hpp"
 #include "assess/suspects/suspect_words.hpp"
 #include "assess/suspects/switch_faults.hpp"
 
@@ -44,6 +45,7 @@ class SuspectLister {
       links_of_symptom_[symptom].push_back(link);
 
     std::vector<Culprit> culprits = fewest_parts(judged_.faults, parts_, settled);
+    add_hidden_causes(culprits, judged_, parts_);
     std::ranges::sort(culprits, {}, [](const Culprit& culprit) {
       const Part& part = culprit.part;
       return std::tuple(part.kind != PartKind::Rail, part.rank, part);

@@ -95,7 +95,12 @@ class SwitchExamination {
 
   [[nodiscard]] bool is_slow_only_by_loopback(const PartUse& use) const {
     const UseRecord record = faults_.record_of(use);
-    return record.symptom && record.defect == Defect::Slow && !record.measured && record.loopback_gbps > 0;
+    if (!record.symptom || record.defect != Defect::Slow || record.loopback_gbps == 0) return false;
+    // Only a loopback proves both directions at once. A slow partner may have measured the NIC besides.
+    const UseRecord back = faults_.record_of({use.part, reversed(use.direction)});
+    return !record.measured ||
+           (record.proven && back.proven && back.symptom &&
+            faults_.symptoms[*record.symptom].link == faults_.symptoms[*back.symptom].link);
   }
 
   [[nodiscard]] double gbps_of(const PartUse& use) const {

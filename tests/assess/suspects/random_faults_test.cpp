@@ -164,7 +164,8 @@ TEST_F(RandomFaults, EachIsNamedWithItsDirectionAndNoSoundPartIs) {
 
 // Every build runs these, since each needs a rule that few other cases do.
 TEST_F(RandomFaults, TheSameHoldsWhereOneFaultSpoilsTheTestsOfAnother) {
-  for (const int number : {81, 89, 541, 744, 862, 967, 1002, 1160, 1270, 1463, 1575, 1635, 1873, 2066, 2560})
+  for (const int number : {81,   89,   541,  744,  862,  967,  1002, 1160, 1270, 1275, 1425,
+                           1463, 1575, 1615, 1635, 1745, 1873, 2066, 2229, 2460, 2560, 2721})
     check_case(number, random_shape(number, 1024));
 }
 
