@@ -18,7 +18,9 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 COMMAND = re.compile(r'(?:\$ )?((?:\w+=(?:"[^"]*"|\S*) )*(?:build/)?xferbench [a-z-].*)')
 NOT_FOR_HERE = re.compile(r"\b(PRESET|FILE|FOLDER|PAGE|SIZE|LINE)\b|TB_NUM_RANKS|TB_MASTER|\.\.\.")
-NO_HARDWARE = re.compile(r"\[ERROR\] .*\b(needs|no) (\S+ ){0,4}(GPU|NIC|rank)s?\b|letters and devices allow")
+NO_HARDWARE = re.compile(
+    r"(\[ERROR\]|could not test:) .*\b(needs|no) (\S+ ){0,4}(GPU|NIC|rank)s?\b|letters and devices allow"
+)
 # These judge timings or the host, so they may rightly fail on a busy machine.
 JUDGES = re.compile(r"xferbench (burnin|compare|doctor|healthcheck)\b")
 LIMITS = '{"schema": 1, "limits": [{"name": "any host", "checks": {"host_memory": {"gbps": 0.01}}}]}'
@@ -31,6 +33,7 @@ def commands_of(page: Path) -> Iterator[str]:
         match = COMMAND.fullmatch(line.strip())
         if match and (fenced or line.startswith("    ")) and not NOT_FOR_HERE.search(match[1]):
             shortened = re.sub(r"--duration \S+", "--duration 2", match[1])
+            shortened = re.sub(r"TB_STORAGE_PATHS=\S+", "TB_STORAGE_PATHS=.", shortened)
             yield re.sub(r"SWEEP_TIME_LIMIT=\d+", "SWEEP_TIME_LIMIT=1", shortened)
 
 
@@ -44,7 +47,7 @@ def outcome_of(command: str, folder: Path) -> str:
     }
     shell = ["timeout", "300", "bash", "-o", "pipefail", "-c", command]
     run = subprocess.run(shell, cwd=folder, env=environment, input="", capture_output=True, text=True)
-    if run.returncode == 2 and NO_HARDWARE.search(run.stderr):
+    if run.returncode == 2 and NO_HARDWARE.search(run.stderr + run.stdout):
         return "skipped"
     expected = {1} if "--inject" in command else {0, 1} if JUDGES.search(command) else {0}
     if run.returncode in expected or "compare cannot tell" in run.stderr:

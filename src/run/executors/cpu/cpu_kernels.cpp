@@ -69,7 +69,7 @@ std::uint64_t move_single_words(const TransferTask& task, WordRange range) {
 
 // Intel's prefetchers stop at a page's end, so walking several pages at once keeps more of them busy.
 // On AMD the same walk is slower than a straight one.
-bool walks_pages_together() {
+bool prefetchers_stop_at_pages() {
 #if defined(__x86_64__)
   return __builtin_cpu_is("intel") != 0;
 #else
@@ -82,7 +82,7 @@ template <class Cpu, class Step>
 XFERBENCH_INLINED void walk(WordRange lines, const Step& step) {
   constexpr std::uint64_t kPages = 4;
   std::uint64_t word = lines.begin;
-  if (walks_pages_together()) {
+  if (prefetchers_stop_at_pages()) {
     for (; word + kPages * kPageWords <= lines.end; word += kPages * kPageWords) {
       for (std::uint64_t line = word; line < word + kPageWords; line += kLineWords) {
         for (std::uint64_t page = 0; page < kPages; ++page) {
@@ -145,24 +145,25 @@ XFERBENCH_INLINED void copy_lines(const TransferTask& task, WordRange lines) {
   });
 }
 
-// Several buffers are more streams than the CPU's prefetchers follow well, so this walks straight and
-// prefetches by itself. It finishes a line in one destination before it begins the next, because the CPU has
-// room for only a few half-written lines of streaming stores. The task is taken by value, so that the
+// Several buffers are already several streams, so this walks straight. Intel's prefetchers then need help,
+// while AMD's do better without. It finishes a line in one destination before it begins the next, because the
+// CPU has room for only a few half-written lines of streaming stores. The task is taken by value, so that the
 // compiler knows that stores do not change it.
 template <class Cpu, bool Streaming>
 XFERBENCH_INLINED void sum_lines(const TransferTask task, WordRange lines) {
   constexpr std::uint64_t kVectors = kLineWords / Cpu::kWords;
   constexpr std::uint64_t kWordsAhead = 256;
+  const bool prefetches = prefetchers_stop_at_pages();
   for (std::uint64_t word = lines.begin; word < lines.end; word += kLineWords) {
     const std::uint64_t ahead = std::min(word + kWordsAhead, lines.end);
     typename Cpu::Floats
         sums[kVectors];  // NOLINT(modernize-avoid-c-arrays): a template drops the vector's size
-    __builtin_prefetch(task.sources[0] + ahead);
+    if (prefetches) __builtin_prefetch(task.sources[0] + ahead);
 #pragma GCC unroll 4
     for (std::uint64_t v = 0; v < kVectors; ++v)
       std::memcpy(&sums[v], task.sources[0] + word + v * Cpu::kWords, sizeof sums[v]);
     for (std::uint32_t s = 1; s < task.source_count; ++s) {
-      __builtin_prefetch(task.sources[s] + ahead);
+      if (prefetches) __builtin_prefetch(task.sources[s] + ahead);
 #pragma GCC unroll 4
       for (std::uint64_t v = 0; v < kVectors; ++v) {
         typename Cpu::Floats term;
