@@ -37,6 +37,18 @@ TEST(ReleasedLimits, EveryFigureAndWayOfMeasuringIsRead) {
   }
 }
 
+TEST(ReleasedLimits, HaveNoToleranceUnlessGivenButABaselineHasOne) {
+  const auto tolerance_with = [](const std::string& field) {
+    const ScratchFolder folder;
+    const std::string file =
+        folder.write("limits.json", R"({"schema": 1, "limits": [{"name": "ours", )" + field +
+                                        R"("checks": {"hbm_read": {"gbps": 1}}}]})");
+    return load_health_limits(file, {shipped_machine("h100-8")}).value().tolerance;
+  };
+  EXPECT_EQ(tolerance_with(""), 0);
+  EXPECT_EQ(tolerance_with(R"("measured_hosts": 8, )"), 0.03);
+}
+
 }  // namespace
 
 }  // namespace xferbench

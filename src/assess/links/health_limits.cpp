@@ -102,8 +102,10 @@ HealthLimit read_limit(const JsonInput& input) {
 
 HealthLimits read_limit_set(const JsonInput& input) {
   input.allow_only({"name", "match", "measured_hosts", "tolerance", "checks"});
-  HealthLimits limits{.name = input.at("name").text(), .tolerance = read_tolerance(input).value_or(0)};
+  HealthLimits limits{.name = input.at("name").text()};
   if (const auto hosts = input.find("measured_hosts")) limits.measured_hosts = hosts->integer();
+  // A baseline's figures are medians, which half of all sound links miss.
+  limits.tolerance = read_tolerance(input).value_or(limits.measured_hosts > 0 ? 0.03 : 0);
   const JsonInput checks = input.at("checks");
   std::vector<std::string_view> keys(kLimitKeys.begin(), kLimitKeys.end());
   keys.push_back(kDistantLimitKey);
