@@ -86,3 +86,8 @@ if(TARGET xferbench_hip)
   set_tests_properties(modules PROPERTIES
     ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:${hip_library_folder})
 endif()
+
+# The stand-ins for cuFile declare its structures by themselves, as the real library does. UBSan would take their
+# functions for those of another type.
+set_source_files_properties(gpu/modules/file_library_test.cpp PROPERTIES
+  COMPILE_OPTIONS $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)
