@@ -69,7 +69,8 @@ xferbench_suite(cli xferbench_cli xferbench_test_platforms)
 add_dependencies(cli_tests xferbench xferbench-emulated)
 xferbench_suite(cases xferbench_presets xferbench_test_doubles)
 target_sources(cases_tests PRIVATE emulated/modelled_times.cpp)
-set_tests_properties(cases PROPERTIES TIMEOUT 1800)  # it checks whole machines, which is slow under a sanitizer
+# These check whole machines, which is slow under a sanitizer. The cost makes them start first.
+set_tests_properties(cases cli PROPERTIES TIMEOUT 1800 COST 100)
 add_dependencies(cases_tests xferbench xferbench-emulated)
 
 # The modules' plain logic needs no GPU toolchain, so it is compiled in.
