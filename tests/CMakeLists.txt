@@ -88,7 +88,7 @@ if(TARGET xferbench_hip)
     ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:${hip_library_folder})
 endif()
 
-# The stand-ins for cuFile declare its structures by themselves, as the real library does. UBSan would take their
-# functions for those of another type.
-set_source_files_properties(gpu/modules/file_library_test.cpp PROPERTIES
+# These stand-ins for cuFile and NVML declare the structures by themselves, as the real libraries do. UBSan would
+# take their functions for those of another type.
+set_source_files_properties(gpu/modules/file_library_test.cpp gpu/modules/nvml_usage_test.cpp PROPERTIES
   COMPILE_OPTIONS $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)
