@@ -37,6 +37,12 @@ std::string how_to_repeat(const TestResult& result, const Settings& settings, co
                      quoted_for_shell(line));
 }
 
+// For the same hardware and ranks, but holding no memory yet.
+std::unique_ptr<EngineResources> fresh_resources_like(EngineResources& used) {
+  return std::make_unique<EngineResources>(used.cluster, used.communicator, used.runtime, used.hooks,
+                                           used.collectives.library());
+}
+
 // A test is skipped only if nothing else went wrong.
 void skip_if_unavailable(TestResult& result) {
   const std::string first_message = result.failures.front().message;
@@ -84,17 +90,11 @@ TestResult Engine::run(const TestSpec& test, const Settings& settings) {
   return result;
 }
 
-void Engine::release_memory() {
-  resources_ =
-      std::make_unique<EngineResources>(resources_->cluster, resources_->communicator, resources_->runtime,
-                                        resources_->hooks, resources_->collectives.library());
-}
+void Engine::release_memory() { resources_ = fresh_resources_like(*resources_); }
 
 // Freeing memory under work that will not end would hang or corrupt, so it is leaked instead.
 void Engine::leak(std::unique_ptr<TestRun> run) {
-  auto fresh =
-      std::make_unique<EngineResources>(resources_->cluster, resources_->communicator, resources_->runtime,
-                                        resources_->hooks, resources_->collectives.library());
+  auto fresh = fresh_resources_like(*resources_);
   resources_->collectives.drop();
   std::ignore = run.release();
   std::ignore = std::exchange(resources_, std::move(fresh)).release();
