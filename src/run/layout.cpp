@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 
+#include "model/entry_locations.hpp"
 #include "model/pattern_host.hpp"
 #include "plan/check.hpp"
 #include "plan/reach.hpp"
@@ -135,29 +136,13 @@ size_t Layout::add_buffer(const Memory& memory, std::uint64_t bytes, Expectation
   return buffers.size() - 1;
 }
 
-void for_each_rank_of(const Entry& entry, const std::function<void(int)>& visit) {
-  const auto visit_route = [&](const Route& route) {
-    visit(route.executor.rank);
-    for (const Memory& memory : route.sources) visit(memory.rank);
-    for (const Memory& memory : route.destinations) visit(memory.rank);
-  };
-  if (const auto* transfer = std::get_if<Transfer>(&entry)) return visit_route(transfer->route);
-  if (const auto* pingpong = std::get_if<PingPong>(&entry)) {
-    visit_route(pingpong->ping);
-    return visit_route(pingpong->pong);
-  }
-  const auto& probe = std::get<Probe>(entry);
-  for (const Executor& executor : executors_of(probe)) visit(executor.rank);
-  if (const auto buffer = buffer_of(probe)) visit(buffer->memory.rank);
-}
-
 Layout lay_out(const TestSpec& test, const Settings& settings, const Cluster& cluster, int rank) {
   Layout layout{PatternSet(settings.data)};
   const FaultTarget faulty = fault_target(test, settings, cluster);
   // Whether the entry is laid out. If so, its buffers' keys begin.
   const auto takes = [&](size_t entry) {
     bool wanted = settings.run.inject != Fault::None && (entry == faulty.entry || entry == faulty.partner);
-    for_each_rank_of(test.entries[entry], [&](int used) { wanted = wanted || used == rank; });
+    for_each_location(test.entries[entry], [&](const auto& used) { wanted = wanted || used.rank == rank; });
     layout.assignment.is_whole_test = layout.assignment.is_whole_test && wanted;
     layout.next_key = entry * kKeysPerEntry;
     return wanted;

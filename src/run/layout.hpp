@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <map>
 #include <set>
 #include <string>
@@ -28,9 +27,6 @@ struct Layout {
 
   size_t add_buffer(const Memory& memory, std::uint64_t bytes, Expectation expectation);
 };
-
-// Calls `visit` for the rank of each executor and each memory of the entry.
-void for_each_rank_of(const Entry& entry, const std::function<void(int)>& visit);
 
 // The entries that `rank` has a share in, and those that --inject changes.
 Layout lay_out(const TestSpec& test, const Settings& settings, const Cluster& cluster, int rank);

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "run/layout.hpp"
+#include "model/entry_locations.hpp"
 
 namespace xferbench {
 namespace {
@@ -93,7 +93,7 @@ bool Phases::needs(int rank) {
   if (needed_.empty()) {
     needed_.resize(communicator_.size());
     for (const Entry& entry : test_.entries)
-      for_each_rank_of(entry, [&](int used) { needed_.at(used) = true; });
+      for_each_location(entry, [&](const auto& used) { needed_.at(used.rank) = true; });
   }
   return needed_[rank];
 }

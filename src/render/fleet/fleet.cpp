@@ -7,6 +7,7 @@
 #include <tuple>
 #include <utility>
 
+#include "model/entry_locations.hpp"
 #include "topology/rails.hpp"
 
 namespace xferbench {
@@ -24,24 +25,6 @@ std::set<int> ranks_of_suspect(const Suspect& suspect) {
   };
   add(suspect.part);
   std::ranges::for_each(suspect.alternatives, add);
-  return ranks;
-}
-
-std::set<int> ranks_in_entry(const TestEntry& entry) {
-  std::set<int> ranks;
-  const auto add = [&](const Route& route) {
-    ranks.insert(route.executor.rank);
-    for (const Memory& memory : route.sources) ranks.insert(memory.rank);
-    for (const Memory& memory : route.destinations) ranks.insert(memory.rank);
-  };
-  if (const auto* transfer = entry.as<Transfer>()) {
-    add(transfer->route);
-  } else if (const auto* pingpong = entry.as<PingPong>()) {
-    add(pingpong->ping);
-    add(pingpong->pong);
-  } else {
-    for (const Executor& executor : executors_of(*entry.as<Probe>())) ranks.insert(executor.rank);
-  }
   return ranks;
 }
 
@@ -143,7 +126,8 @@ class HostsOfRun {
       if (entry.verdict().rating == Rating::Low) tally.state = CellState::Slow;
       // A passing run provoked its failures.
       const bool failed = !test.passed() && !run_.passed && (blames_none || blamed[number]);
-      const std::set<int> ranks = ranks_in_entry(entry);
+      std::set<int> ranks;
+      for_each_location(test.test.entries[number], [&](const auto& used) { ranks.insert(used.rank); });
       const bool failed_here =
           failed_ranks.empty() || !blames_none ||
           std::ranges::any_of(ranks, [&](int rank) { return failed_ranks.contains(rank); });

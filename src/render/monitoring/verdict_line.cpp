@@ -7,10 +7,12 @@
 #include <set>
 #include <span>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "model/entry_locations.hpp"
 #include "render/fleet/fleet.hpp"
 #include "render/fleet/fleet_text.hpp"
 #include "render/run_text.hpp"
@@ -175,23 +177,14 @@ std::string host_of_rank(const Run& run, int rank) {
 std::vector<Part> devices_in(const TestEntry& entry, const Cluster& cluster) {
   std::set<Part> devices;
   std::vector<Executor> executors;
-  const auto add = [&](const Route& route) {
-    executors.push_back(route.executor);
-    for (const std::vector<Memory>* memories : {&route.sources, &route.destinations}) {
-      for (const Memory& memory : *memories) {
-        if (is_gpu_memory(memory.kind)) devices.insert({PartKind::Gpu, memory.rank, memory.index});
-        if (is_storage(memory.kind)) devices.insert({PartKind::Drive, memory.rank, memory.index});
-      }
+  for_each_location(entry.test->test.entries.at(entry.number), [&]<class Location>(const Location& used) {
+    if constexpr (std::is_same_v<Location, Executor>) {
+      executors.push_back(used);
+    } else {
+      if (is_gpu_memory(used.kind)) devices.insert({PartKind::Gpu, used.rank, used.index});
+      if (is_storage(used.kind)) devices.insert({PartKind::Drive, used.rank, used.index});
     }
-  };
-  if (const auto* transfer = entry.as<Transfer>()) {
-    add(transfer->route);
-  } else if (const auto* pingpong = entry.as<PingPong>()) {
-    add(pingpong->ping);
-    add(pingpong->pong);
-  } else {
-    executors = executors_of(*entry.as<Probe>());
-  }
+  });
   for (const Executor& executor : executors) {
     if (runs_on_gpu(executor.kind)) devices.insert({PartKind::Gpu, executor.rank, executor.index});
     if (const auto nic = nic_of_executor(executor, cluster))
