@@ -115,6 +115,7 @@ struct Drive {
   std::string problem;        // why it is unusable
   std::string write_problem;  // why a file or device cannot be written even where that is allowed
   std::string file_id;        // of a file "DEVICE/INODE", of a block device its number
+  std::string disk_id;        // of a partition, the number of its disk
   std::uint64_t bytes = 0;    // of a file or block device
   std::uint64_t allocated_bytes = 0;
 

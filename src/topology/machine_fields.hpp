@@ -150,6 +150,7 @@ void for_each_field(MaybeConst<Drive> auto& drive, auto&& field) {
   field("problem", drive.problem);
   field("write_problem", drive.write_problem);
   field("file_id", drive.file_id);
+  field("disk_id", drive.disk_id);
   field("bytes", drive.bytes);
   field("allocated_bytes", drive.allocated_bytes);
   field("file_system", drive.file_system);

@@ -40,8 +40,10 @@ std::vector<std::string> SystemFiles::names_in(const std::filesystem::path& fold
   if (generated_) return generated_names_in(*generated_, folder / "");
   std::error_code closed;
   std::vector<std::string> names;
-  for (const auto& entry : std::filesystem::directory_iterator(root_ / folder, closed))
-    names.push_back(entry.path().filename());
+  // A process's folder may vanish while it is read.
+  for (std::filesystem::directory_iterator entry(root_ / folder, closed), end; !closed && entry != end;
+       entry.increment(closed))
+    names.push_back(entry->path().filename());
   std::ranges::sort(names);
   return names;
 }
@@ -56,6 +58,11 @@ std::string SystemFiles::contents(const std::filesystem::path& path) const {
 std::string SystemFiles::first_line(const std::filesystem::path& path) const {
   const std::string text = contents(path);
   return text.substr(0, text.find('\n'));
+}
+
+std::string SystemFiles::link_target(const std::filesystem::path& path) const {
+  std::error_code gone;
+  return generated_ ? "" : std::filesystem::read_symlink(root_ / path, gone).string();
 }
 
 std::optional<double> SystemFiles::number(const std::filesystem::path& path) const {

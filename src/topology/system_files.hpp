@@ -27,6 +27,7 @@ class SystemFiles {
   [[nodiscard]] std::vector<std::string> names_in(const std::filesystem::path& folder) const;  // sorted
   [[nodiscard]] std::string contents(const std::filesystem::path& path) const;
   [[nodiscard]] std::string first_line(const std::filesystem::path& path) const;
+  [[nodiscard]] std::string link_target(const std::filesystem::path& path) const;  // empty if it is no link
   // The number that the file starts with; empty for a word such as "max" or "Unknown".
   [[nodiscard]] std::optional<double> number(const std::filesystem::path& path) const;
 

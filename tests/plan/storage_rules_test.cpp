@@ -61,6 +61,21 @@ TEST_F(StorageRules, HostsDoNotOverwriteOneSharedFileAtOnce) {
   expect_legal("S0->C0->C0");
 }
 
+TEST_F(StorageRules, ADiskOverlapsItsPartitionsAndTheyDoNotOverlapEachOther) {
+  settings.storage.allow_block_write = true;
+  std::vector<Drive>& drives = machine().drives;
+  make_file(drives[0], "259:0");
+  make_file(drives[1], "259:1");
+  drives[0].kind = drives[1].kind = StorageKind::BlockDevice;
+  drives[1].disk_id = "259:0";
+  expect_refused("(C0->C0->S0) (S1->C0->C0)", "would be overwritten while");
+  expect_refused("(C0->C0->S1) (S0->C0->C0)", "would be overwritten while");
+  expect_legal("(S0->C0->C0) (S1->C0->C0)");
+  drives[0].file_id = "259:2";
+  drives[0].disk_id = "259:0";
+  expect_legal("(C0->C0->S0) (C0->C0->S1)");
+}
+
 TEST_F(StorageRules, ASharedFileSystemsSpaceIsCountedOverAllHosts) {
   size = kGiB;
   machine().drives[0].free_bytes = 5 * kGiB + 512 * kMiB;

@@ -1,11 +1,15 @@
 #include "topology/storage/disk_files.hpp"
 
 #include <gmock/gmock.h>
+#include <unistd.h>
+
+#include <map>
 
 #include "tests/support/machines.hpp"
 #include "tests/support/run_program.hpp"
 #include "topology/machine_json.hpp"
 #include "topology/path.hpp"
+#include "topology/storage/storage_users.hpp"
 
 namespace xferbench {
 namespace {
@@ -53,6 +57,35 @@ TEST_F(DiskFiles, PartitionsAndVolumesLeadToTheirDrive) {
   EXPECT_EQ(disk_under(files, "253:0").name, "dm-0");
   EXPECT_EQ(disk_under(files, "253:0").pci_address, "");
   EXPECT_EQ(disk_under(files, "0:41").name, "");
+}
+
+TEST_F(DiskFiles, ADiskIsInUseIfItsPartitionIsAndTheOtherWayRound) {
+  tree.write("disks/nvme0n1/dev", "259:0\n");
+  tree.write("disks/nvme0n1/nvme0n1p2/partition", "2\n");
+  link("sys/dev/block/259:0", "disks/nvme0n1");
+  link("sys/dev/block/259:2", "disks/nvme0n1/nvme0n1p2");
+  std::map<std::string, std::string> numbers = {
+      {"/dev/disk0", "259:0"}, {"/dev/first", "259:1"}, {"/dev/second", "259:2"}, {"/dev/volume", "253:0"}};
+  const auto user_of = [&](const std::string& target) {
+    return other_user_of(files, target, [&](const std::string& path) { return numbers[path]; });
+  };
+  EXPECT_EQ(disk_of_partition(files, "259:2"), "259:0");
+  EXPECT_EQ(user_of("/dev/disk0"), "");
+
+  tree.write("sys/block/loop3/loop/backing_file", "/dev/first\n");
+  EXPECT_EQ(user_of("/dev/disk0"), "the loop device loop3");
+  EXPECT_EQ(user_of("/dev/second"), "");
+  tree.write("sys/block/loop3/loop/backing_file", "/dev/disk0\n");
+  EXPECT_EQ(user_of("/dev/second"), "the loop device loop3");
+  tree.write("sys/block/loop3/loop/backing_file", "/data/image\n");
+  EXPECT_EQ(user_of("/data/image"), "the loop device loop3");
+
+  const std::string process = std::to_string(getpid() + 1);
+  std::filesystem::create_directories(tree.path() / "proc" / process / "fd");
+  std::filesystem::create_symlink("/dev/first", tree.path() / "proc" / process / "fd/5");
+  EXPECT_EQ(user_of("/dev/disk0"), "process " + process);
+  EXPECT_EQ(user_of("/dev/second"), "");
+  EXPECT_EQ(user_of("/dev/volume"), "");
 }
 
 TEST_F(DiskFiles, OnlyOneControllerOnPcieGivesALink) {

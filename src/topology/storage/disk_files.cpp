@@ -89,9 +89,20 @@ Mount mount_of(const SystemFiles& files, const std::string& path) {
   return mount;
 }
 
-std::string loop_device_over(const SystemFiles& files, const std::string& path) {
+std::string disk_of_partition(const SystemFiles& files, const std::string& device_number) {
+  const std::string folder = "sys/dev/block/" + device_number;
+  return files.exists(folder + "/partition") ? files.first_line(folder + "/../dev") : "";
+}
+
+bool devices_overlap(const SystemFiles& files, const std::string& one, const std::string& other) {
+  return !one.empty() && !other.empty() &&
+         (one == other || disk_of_partition(files, one) == other || disk_of_partition(files, other) == one);
+}
+
+std::string loop_device_over(const SystemFiles& files, const PathTest& holds_same_bytes) {
   for (const std::string& name : files.names_in("sys/block")) {
-    if (files.first_line("sys/block/" + name + "/loop/backing_file") == path) return name;
+    const std::string backing = files.first_line("sys/block/" + name + "/loop/backing_file");
+    if (!backing.empty() && holds_same_bytes(backing)) return name;
   }
   return {};
 }

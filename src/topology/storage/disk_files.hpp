@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "model/identity.hpp"
@@ -27,7 +28,15 @@ struct Mount {
 // The mount that holds a path, whose links are resolved.
 Mount mount_of(const SystemFiles& files, const std::string& path);
 
-// The loop device that a file or device backs. Empty if there is none.
-std::string loop_device_over(const SystemFiles& files, const std::string& path);
+// The number of the disk that holds a partition. Empty for any other device.
+std::string disk_of_partition(const SystemFiles& files, const std::string& device_number);
+
+// Whether two block devices, given by their numbers, are the same, or a disk and one of its partitions.
+bool devices_overlap(const SystemFiles& files, const std::string& one, const std::string& other);
+
+using PathTest = std::function<bool(const std::string&)>;
+
+// The first loop device whose backing file or device passes the test. Empty if there is none.
+std::string loop_device_over(const SystemFiles& files, const PathTest& holds_same_bytes);
 
 }  // namespace xferbench

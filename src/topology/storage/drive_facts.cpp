@@ -37,7 +37,12 @@ bool may_be_one_file(const Memory& one, const Memory& other, const Cluster& clus
   const Drive& second = drive_of(other, cluster);
   if (!first.is_users() || first.kind != second.kind) return false;
   const bool one_host = same_host(cluster, one.rank, other.rank);
-  if (one_host && first.file_id == second.file_id) return true;
+  const auto is_partition_of = [](const Drive& partition, const Drive& disk) {
+    return !partition.disk_id.empty() && partition.disk_id == disk.file_id;
+  };
+  if (one_host &&
+      (first.file_id == second.file_id || is_partition_of(first, second) || is_partition_of(second, first)))
+    return true;
   // Hosts number their devices and mounts differently. They agree on a disk's name for the world, and on an
   // inode.
   if (first.kind == StorageKind::BlockDevice)

@@ -21,6 +21,7 @@
 #include "settings/setting_table.hpp"
 #include "topology/storage/disk_files.hpp"
 #include "topology/storage/drive_facts.hpp"
+#include "topology/storage/storage_users.hpp"
 
 namespace xferbench {
 namespace {
@@ -51,53 +52,14 @@ std::filesystem::path resolve_entry(const std::string& entry) {
   return target;
 }
 
-// A disk and its partitions hold the same bytes.
-bool shares_bytes(const SystemFiles& root, const std::string& path, dev_t device) {
-  const auto number = [](dev_t of) { return fmt::format("{}:{}", major(of), minor(of)); };
-  const auto lies_in = [&](dev_t part, dev_t disk) {
-    const std::string folder = "sys/dev/block/" + number(part);
-    return root.exists(folder + "/partition") && root.first_line(folder + "/../dev") == number(disk);
-  };
-  struct stat other = {};
-  return stat(path.c_str(), &other) == 0 && S_ISBLK(other.st_mode) &&
-         (other.st_rdev == device || lies_in(other.st_rdev, device) || lies_in(device, other.st_rdev));
-}
-
-// A database or a virtual machine may use a device without claiming it. 0 if none is seen.
-int other_process_using(const struct stat& device) {
-  const SystemFiles root;
-  for (const std::string& process : root.names_in("proc")) {
-    const auto pid = static_cast<int>(leading_count(process).value_or(0));
-    if (pid == 0 || pid == getpid()) continue;
-    std::error_code error;
-    // Descriptors come and go, and a process may end meanwhile.
-    for (std::filesystem::directory_iterator fd("/proc/" + process + "/fd", error), end; !error && fd != end;
-         fd.increment(error)) {
-      std::error_code gone;
-      if (std::filesystem::read_symlink(*fd, gone).string().starts_with("/dev/") &&
-          shares_bytes(root, fd->path(), device.st_rdev))
-        return pid;
-    }
-  }
-  return 0;
-}
-
 std::string why_unwritable(const SystemFiles& files, const std::string& target, const struct stat& status) {
   if (access(target.c_str(), W_OK) != 0) return with_errno("cannot be written");
-  if (const std::string loop = loop_device_over(files, target); !loop.empty())
-    return "is in use by the loop device " + loop;
-  if (!S_ISBLK(status.st_mode)) return {};
   // The kernel refuses this while the device, or a partition of it, is mounted or belongs to a volume or to
   // swap.
-  if (!FileDescriptor(open(target.c_str(), O_RDONLY | O_EXCL | O_CLOEXEC)))
+  if (S_ISBLK(status.st_mode) && !FileDescriptor(open(target.c_str(), O_RDONLY | O_EXCL | O_CLOEXEC)))
     return errno == EBUSY ? "is mounted or in use" : with_errno("cannot be opened");
-  for (const std::string& disk : files.names_in("sys/block")) {
-    const std::string backing = files.first_line("sys/block/" + disk + "/loop/backing_file");
-    if (backing.starts_with("/dev/") && shares_bytes(files, backing, status.st_rdev))
-      return "is in use by the loop device " + disk;
-  }
-  const int pid = other_process_using(status);
-  return pid == 0 ? "" : fmt::format("is in use by process {}", pid);
+  const std::string user = other_user_of(files, target);
+  return user.empty() ? "" : "is in use by " + user;
 }
 
 void describe_users_data(const SystemFiles& files, const struct stat& status, const StorageSettings& settings,
@@ -105,6 +67,7 @@ void describe_users_data(const SystemFiles& files, const struct stat& status, co
   const bool is_device = S_ISBLK(status.st_mode);
   drive.kind = is_device ? StorageKind::BlockDevice : StorageKind::File;
   drive.file_id = file_id_of(status);
+  if (is_device) drive.disk_id = disk_of_partition(files, drive.file_id);
   drive.allocated_bytes = std::uint64_t{512} * status.st_blocks;
   if (is_device ? settings.allow_block_write : settings.allow_overwrite)
     drive.write_problem = why_unwritable(files, drive.target, status);
