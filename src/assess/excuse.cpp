@@ -18,8 +18,7 @@ Excuse pieces_excuse(const Transfer& transfer, const ExpectedRate& expected,
   };
   if (has_memory([](const Memory&, const MemoryTraits& traits) { return traits.migrates; }))
     return {"the driver moves managed memory page by page", 0};
-  if (has_memory([](const Memory&, const MemoryTraits& traits) { return !traits.pinned; }))
-    return {"a CPU stages pageable memory", 0};
+  if (of_executor && of_executor->gbps == 0) return *of_executor;
 
   const bool by_kernel = runs_as_kernel(route.executor.kind);
   Excuse excuse{is_scattered(transfer) ? "each piece has a cost of its own" : "its time includes the call",
@@ -35,7 +34,6 @@ Excuse pieces_excuse(const Transfer& transfer, const ExpectedRate& expected,
   } else if (expected.limit.channel.kind == ChannelKind::GpuMemory) {
     excuse.margin = kExcuseMargin;
   }
-  if (excuse.gbps == 0) return excuse;
   const double moving_ms = gbps(transfer.piece_bytes, 1) / (excuse.gbps * excuse.margin);
   return {excuse.reason,
           gbps(transfer.piece_bytes, moving_ms + (by_kernel ? kSlowestKernelPieceMs : kSlowestCallMs)), 1};

@@ -87,10 +87,11 @@ std::optional<Excuse> executors_excuse(const Transfer& transfer, const ExpectedR
   if (touches_storage(transfer.route)) return Excuse{"a drive is often slower than its link", 0};
   // Uncached reads of a GPU's memory are too slow for any bound.
   if (runs_on_cpu(executor.kind)) return Excuse{"CPU cores seldom fill a link", 0};
-  if (runs_as_dma(executor.kind) &&
-      any_memory(transfer.route, [](const Memory& memory) { return memory.kind == MemoryKind::Unpinned; })) {
+  const auto is_pageable = [](const Memory& memory) {
+    return !traits_of(memory.kind).pinned && !traits_of(memory.kind).migrates;
+  };
+  if ((runs_as_dma(executor.kind) || transfer.piece_bytes != 0) && any_memory(transfer.route, is_pageable))
     return Excuse{"a CPU stages pageable memory", 0};
-  }
   if (runs_on_nic(executor.kind)) {
     const int needed = queue_pairs_to_fill(transfer.route, cluster);
     if (needed > 1 && transfer.sub_executors < needed)
