@@ -43,6 +43,7 @@ struct Finding {
   std::string evidence;
   std::string cure;
   int rank = 0;
+  bool of_one_host = true;  // if not, `rank` is only the one that reported it
 
   bool operator==(const Finding&) const = default;
 };

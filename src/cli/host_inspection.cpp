@@ -60,7 +60,8 @@ std::optional<size_t> gpus_chosen_by_user() {
 }  // namespace
 
 void serialize(auto& archive, Finding& finding) {
-  archive(finding.severity, finding.topic, finding.subject, finding.evidence, finding.cure, finding.rank);
+  archive(finding.severity, finding.topic, finding.subject, finding.evidence, finding.cure, finding.rank,
+          finding.of_one_host);
 }
 
 void serialize(auto& archive, HostReport& report) { archive(report.findings, report.counters); }

@@ -25,11 +25,20 @@ enum class FailureKind : std::uint8_t {
   Unavailable,  // between ranks only: the engine turns it into TestResult::skip_reason
 };
 
+// The part that a collective library has in a failure.
+enum class LibraryFault : std::uint8_t {
+  None,
+  Error,      // it reported one
+  Stall,      // it did not finish
+  SlowStart,  // it was still starting, although every member had called it
+};
+
 struct Failure {
   FailureKind kind = FailureKind::Runtime;
   std::optional<size_t> entry;  // the transfer that is to blame, if one is
   std::string message;          // a headline, then any lines of detail
   std::optional<int> rank;      // on which it happened, if that is known
+  LibraryFault library = LibraryFault::None;
 };
 
 enum class Validation : std::uint8_t { EveryIteration, LastIteration, Off };

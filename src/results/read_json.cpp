@@ -15,12 +15,14 @@ namespace {
 
 Finding read_finding(const JsonInput& input) {
   const auto rank = input.find("rank");
+  const auto of_one_host = input.find("of_one_host");
   return {enumerator_at(input, "severity", Severity::Ok).value_or(Severity::Advice),
           enumerator_at(input, "topic", Topic::LostRank).value_or(Topic::Bandwidth),
           text_at(input, "subject"),
           text_at(input, "evidence"),
           text_at(input, "cure"),
-          rank ? rank->integer() : 0};
+          rank ? rank->integer() : 0,
+          !of_one_host || of_one_host->boolean()};
 }
 
 ChartData read_chart(const JsonInput& input) {

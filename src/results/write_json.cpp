@@ -26,12 +26,14 @@ ResultJson value_or_null(const std::optional<Value>& value) {
 }
 
 ResultJson finding_json(const Finding& finding) {
-  return {{"severity", name_of(finding.severity)},
-          {"topic", name_of(finding.topic)},
-          {"rank", finding.rank},
-          {"subject", finding.subject},
-          {"evidence", finding.evidence},
-          {"cure", finding.cure}};
+  ResultJson json = {{"severity", name_of(finding.severity)},
+                     {"topic", name_of(finding.topic)},
+                     {"rank", finding.rank},
+                     {"subject", finding.subject},
+                     {"evidence", finding.evidence},
+                     {"cure", finding.cure}};
+  if (!finding.of_one_host) json["of_one_host"] = false;
+  return json;
 }
 
 ResultJson route_json(const Route& route, bool with_rank) {

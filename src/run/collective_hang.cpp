@@ -71,7 +71,8 @@ Failure hang_of(const Collective& collective, const Messages& by_rank, const Clu
     gpus[arrivals[member]][collective.executors[member].rank].push_back(collective.executors[member].index);
 
   const GpusByRank missing = missing_among(gpus);
-  Failure failure{.kind = FailureKind::Stall};
+  Failure failure{.kind = FailureKind::Stall,
+                  .library = !joined && missing.empty() ? LibraryFault::SlowStart : LibraryFault::Stall};
   failure.message = fmt::format("{}: stalled{}, and the communicator was aborted\n", to_text(collective),
                                 joined ? "" : " while the library was starting");
   failure.message +=
@@ -110,7 +111,7 @@ void measure_and_end_hangs(const std::function<void()>& measure, const TestSpec&
       const bool broken =
           count(FailureKind::Stall) + count(FailureKind::Runtime) + count(FailureKind::LostRank) > 0;
       const auto is_librarys_stall = [](const Failure& failure) {
-        return failure.kind == FailureKind::Stall && failure.message.find(kLibraryStall) != std::string::npos;
+        return failure.library == LibraryFault::Stall;
       };
       if (std::erase_if(failures, is_librarys_stall) > 0)
         failures.insert(failures.begin(), hang_of(*collective, by_rank, cluster));

@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "model/entry_locations.hpp"
+#include "run/executors/collective/library_errors.hpp"
 
 namespace xferbench {
 namespace {
@@ -26,6 +27,11 @@ PhaseReport attempt(const std::function<std::string()>& part) {
     return {.result = part()};
   } catch (TestFailed& failed) {
     return {.failures = std::move(failed.failures)};
+  } catch (const CollectiveLibraryStall& error) {
+    return {
+        .failures = {{.kind = FailureKind::Stall, .message = error.what(), .library = LibraryFault::Stall}}};
+  } catch (const CollectiveLibraryError& error) {
+    return {.failures = {{.message = error.what(), .library = LibraryFault::Error}}};
   } catch (const StallError& error) {
     return {
         .failures = {{FailureKind::Stall,

@@ -20,7 +20,7 @@ struct TestFailed {
 };
 
 void serialize(auto& archive, Failure& failure) {
-  archive(failure.kind, failure.entry, failure.message, failure.rank);
+  archive(failure.kind, failure.entry, failure.message, failure.rank, failure.library);
 }
 
 inline void fail_if_any(std::vector<Failure> failures) {

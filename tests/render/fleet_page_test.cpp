@@ -281,6 +281,15 @@ std::vector<Run> separate_runs() {
   return runs;
 }
 
+TEST(FleetPage, AFindingOfNoOneHostFailsNone) {
+  std::vector runs = {checked_run(2)};
+  runs[0].passed = false;
+  runs[0].findings = {{Severity::Problem, Topic::Collectives, "GPU 01", "it hangs", "", 1}};
+  EXPECT_THAT(states_of(runs), ElementsAre(testing::EndsWith("failed"), testing::EndsWith("passed")));
+  runs[0].findings[0].of_one_host = false;
+  EXPECT_THAT(states_of(runs), testing::Each(testing::EndsWith("no verdict")));
+}
+
 TEST(FleetPage, JoinsSeparateRuns) {
   const auto runs = separate_runs();
   EXPECT_THAT(states_of(runs),

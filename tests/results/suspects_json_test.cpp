@@ -41,6 +41,12 @@ TEST(SuspectsJson, GivesBackSuspectsAndChecks) {
   EXPECT_EQ(loaded.checks, run.checks);
 }
 
+TEST(SuspectsJson, GivesBackWhetherAFindingIsOfOneHost) {
+  auto run = run_with_a_suspect();
+  run.findings = {{.rank = 1}, {.of_one_host = false}};
+  EXPECT_EQ(parse_run(without_topology(run).dump(), "a.json").findings, run.findings);
+}
+
 TEST(SuspectsJson, AHiddenSerialIsNullAndAPassHasAnEmptyList) {
   auto run = run_with_a_suspect();
   const nlohmann::json suspect = without_topology(run).at("suspects").at(0);

@@ -15,19 +15,10 @@ std::string summary_of(const Failure& failure) {
   return on_one_line(text.substr(0, std::min(text.find('\n'), text.find(". seed "))));
 }
 
-bool says(const Failure& failure, const char* words) {
-  return failure.message.find(words) != std::string::npos;
-}
-
-// Its messages start with "NCCL" or "RCCL".
-bool is_error_of_library(const Failure& failure) {
-  return failure.kind == FailureKind::Runtime && says(failure, "CCL ");
-}
-
 // An error of a GPU comes first, since the library's would only follow from it, and a hang from either.
 const Failure& cause_of(const TestResult& test) {
   return *std::ranges::min_element(test.failures, {}, [](const Failure& failure) {
-    return failure.kind != FailureKind::Runtime ? 2 : is_error_of_library(failure) ? 1 : 0;
+    return failure.kind != FailureKind::Runtime ? 2 : failure.library == LibraryFault::Error ? 1 : 0;
   });
 }
 
@@ -38,11 +29,11 @@ AllReduceVerdict judge_all_reduce(const TestResult& test, const AllReduceTerms& 
   if (test.passed()) return {};
   const Failure& cause = cause_of(test);
   // A sound library can take a minute to load its kernels.
-  const bool was_starting = says(cause, "while the library was starting") && says(cause, "Every GPU arrived");
-  const bool may_be_slow = cause.kind == FailureKind::Stall && (terms.wait_was_shortened || was_starting);
-  const State state = is_error_of_library(cause) && !terms.library_was_chosen ? State::Unusable
-                      : may_be_slow                                           ? State::OutOfTime
-                                                                              : State::Failed;
+  const bool may_be_slow = cause.library == LibraryFault::SlowStart ||
+                           (cause.kind == FailureKind::Stall && terms.wait_was_shortened);
+  const State state = cause.library == LibraryFault::Error && !terms.library_was_chosen ? State::Unusable
+                      : may_be_slow                                                     ? State::OutOfTime
+                                                                                        : State::Failed;
   const bool names_rank = cause.rank && std::ranges::all_of(test.failures, [&](const Failure& other) {
                             return other.kind != cause.kind || other.rank == cause.rank;
                           });
@@ -51,7 +42,7 @@ AllReduceVerdict judge_all_reduce(const TestResult& test, const AllReduceTerms& 
                   names_rank ? "" : "all GPUs", summary_of(cause),
                   "run `xferbench collectives` with NCCL_DEBUG=INFO and the NCCL_ variables of your jobs. "
                   "--collective-library none leaves this check out",
-                  cause.rank.value_or(0)}};
+                  cause.rank.value_or(0), names_rank}};
 }
 
 }  // namespace xferbench

@@ -142,7 +142,7 @@ HealthConclusion conclude_health(Assessment& run, std::span<const SurveyEntry> s
     run.findings.insert(run.findings.end(), more->begin(), more->end());
   if (const auto doubt = std::ranges::find_if(conclusion.links, &LinkHealth::doubts_fabric);
       doubt != conclusion.links.end())
-    run.findings.push_back({Severity::Advice, Topic::Bandwidth, "", doubt->note});
+    run.findings.push_back({Severity::Advice, Topic::Bandwidth, "", doubt->note, "", 0, false});
   return conclusion;
 }
 

@@ -52,7 +52,7 @@ class HostsOfRun {
       }
     }
     for (const Finding& finding : run.findings) {
-      if (finding.topic == Topic::Collectives && !finding.subject.empty()) continue;  // of no one host
+      if (!finding.of_one_host) continue;
       if (finding.severity == Severity::Problem && !is_covered_by_suspects(finding, run) &&
           has_rank(finding.rank) && hosts_[finding.rank].problem == nullptr)
         hosts_[finding.rank].problem = &finding;

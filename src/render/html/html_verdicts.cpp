@@ -113,8 +113,9 @@ std::string finding_notices(const Fleet& fleet, Severity severity, bool covered,
       if (finding.severity != severity || is_covered_by_suspects(finding, run) != covered) continue;
       FindingGroup& group = groups[{finding.evidence, finding.cure}];
       if (++group.count > kMostSubjects) continue;
-      const std::string host =
-          fleet.hosts.size() > 1 ? identity_of({.rank = finding.rank}, run.cluster).host : "";
+      const std::string host = fleet.hosts.size() > 1 && (finding.of_one_host || run.cluster.size() == 1)
+                                   ? identity_of({.rank = finding.rank}, run.cluster).host
+                                   : "";
       group.subjects += (group.subjects.empty() ? "" : ", ") + host +
                         (host.empty() || finding.subject.empty() ? "" : " ") + finding.subject;
     }

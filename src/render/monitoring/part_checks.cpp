@@ -96,9 +96,9 @@ class PartCheckList {
   void add_finding(const Finding& finding) {
     if (finding.topic == Topic::Bandwidth && !run_.checks.empty()) return;
     if (is_about_counters(finding.topic) && !run_.counters.empty()) return;
+    if (!finding.of_one_host && run_.cluster.size() > 1) return;
     const bool is_all_reduce =
         finding.topic == Topic::Collectives;  // it has a finding only if it did not pass
-    if (is_all_reduce && !finding.subject.empty() && run_.cluster.size() > 1) return;  // of no one host
     const PartState state = finding.severity == Severity::Problem                       ? PartState::Failed
                             : finding.severity == Severity::NotChecked || is_all_reduce ? PartState::Unjudged
                                                                                         : PartState::Passed;

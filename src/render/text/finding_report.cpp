@@ -29,7 +29,8 @@ Document finding_report(std::span<const Finding> findings, bool with_rank) {
   for (const Finding& finding : findings) {
     auto& subjects = groups[{finding.severity, finding.topic, finding.evidence, finding.cure}];
     std::string subject = finding.subject;
-    if (with_rank) subject = fmt::format("R{}{}{}", finding.rank, subject.empty() ? "" : " ", subject);
+    if (with_rank && finding.of_one_host)
+      subject = fmt::format("R{}{}{}", finding.rank, subject.empty() ? "" : " ", subject);
     if (!subject.empty()) subjects.push_back(subject);
   }
   Document document;

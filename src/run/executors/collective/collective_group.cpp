@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "run/executors/collective/library_errors.hpp"
 #include "run/memory/gpu_workspace.hpp"
 
 namespace xferbench {
@@ -36,8 +37,9 @@ void CollectiveGroup::check(NcclResult result, const char* call) const {
   const char* last = api.get_last_error != nullptr ? api.get_last_error(nullptr) : nullptr;
   std::string_view detail = last != nullptr ? last : "";
   while (detail.ends_with('\n')) detail.remove_suffix(1);
-  throw RunError(fmt::format("{} {}: {} failed: {}{}{}", library_.info.name, library_.info.version, call,
-                             api.get_error_string(result), detail.empty() ? "" : "\n", detail));
+  throw CollectiveLibraryError(fmt::format("{} {}: {} failed: {}{}{}", library_.info.name,
+                                           library_.info.version, call, api.get_error_string(result),
+                                           detail.empty() ? "" : "\n", detail));
 }
 
 NcclResult CollectiveGroup::pending_result(const OwnMember& member) {
@@ -78,7 +80,7 @@ void CollectiveGroup::begin(std::function<void()> calls) {
 }
 
 void CollectiveGroup::await_calls(Deadline deadline) {
-  if (!calls_->returns_by(deadline)) throw StallError(kLibraryStall);
+  if (!calls_->returns_by(deadline)) throw CollectiveLibraryStall();
   try {
     calls_->rethrow();
   } catch (...) {
@@ -168,7 +170,7 @@ void CollectiveGroup::finish(Deadline deadline) {
     return idle;
   };
   if (!poll_until(deadline, [&] { return std::ranges::count_if(own_, has_finished) == std::ssize(own_); }))
-    throw StallError(kLibraryStall);
+    throw CollectiveLibraryStall();
   busy_ = false;
 }
 

@@ -23,9 +23,6 @@ namespace xferbench {
 // How far a member has come, with joining the communicator or with an iteration's calls. In rising order.
 enum class Arrival : std::uint8_t { Failed, NotCalled, InCall, Waiting, Finished };
 
-// The text of a StallError in which a rank waited for the library, and not for work of our own.
-inline constexpr const char* kLibraryStall = "the collective library did not finish";
-
 // A member of this rank.
 struct OwnMember {
   size_t number = 0;  // among all members
