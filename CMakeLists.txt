@@ -35,16 +35,16 @@ option(XFERBENCH_MPI "Build the MPI module if MPI is found" ${PROJECT_IS_TOP_LEV
 find_package(Threads REQUIRED)
 find_package(cereal REQUIRED)
 find_package(fmt REQUIRED)
-find_package(nlohmann_json REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2.1)
 pkg_check_modules(ibverbs REQUIRED IMPORTED_TARGET libibverbs)
+pkg_check_modules(rapidjson REQUIRED IMPORTED_TARGET RapidJSON>=1.1)
 pkg_check_modules(uring REQUIRED IMPORTED_TARGET liburing)
 
 include(cmake/Layers.cmake)
 
 # Each layer links, and may include, only the layers above it.
-xferbench_layer(base src/base fmt::fmt nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
+xferbench_layer(base src/base fmt::fmt PkgConfig::rapidjson Threads::Threads ${CMAKE_DL_LIBS})
 xferbench_layer(model src/model xferbench_base)
 xferbench_layer(settings src/settings xferbench_model)
 xferbench_layer(language src/language xferbench_model)

@@ -1,7 +1,8 @@
 find_package(GTest REQUIRED)
+find_package(nlohmann_json REQUIRED)  # the tests read results with another parser than the product
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 
-xferbench_layer(test_support support xferbench_topology GTest::gmock)
+xferbench_layer(test_support support xferbench_topology GTest::gmock nlohmann_json::nlohmann_json)
 xferbench_layer(test_doubles doubles NESTED xferbench_collectives xferbench_topology)
 xferbench_layer(test_platforms platforms xferbench_test_doubles xferbench_test_support)
 

@@ -5,115 +5,79 @@
 #include <algorithm>
 #include <climits>
 #include <cmath>
-#include <fstream>
-#include <nlohmann/json.hpp>
-#include <sstream>
-#include <system_error>
+#include <stdexcept>
 #include <utility>
 
-#include "base/bounded_read.hpp"
 #include "base/error.hpp"
-#include "base/json_check.hpp"
+#include "base/json_tree.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 
 namespace xferbench {
 namespace {
 
-[[noreturn]] void refuse_large_json(const std::string& name, std::uint64_t max_bytes) {
-  throw InputError(fmt::format("{}: larger than the limit of {}", name, approximate_size(max_bytes)));
-}
-
-std::unique_ptr<std::istream> open_seekable(const std::filesystem::path& file, std::uint64_t max_bytes,
-                                            std::uint64_t free_memory) {
-  const std::string name = file.string();
-  auto stream = std::make_unique<std::ifstream>(file, std::ios::binary);
-  if (!*stream) refuse_unreadable(name);
-  std::error_code no_size;
-  if (const std::uintmax_t bytes = std::filesystem::file_size(file, no_size); !no_size) {
-    if (bytes > max_bytes) refuse_large_json(name, max_bytes);
-    return stream;
+// The path from `start` to `value`, such as ".gpus[2].name". Only a refusal needs one, so no value keeps it.
+std::optional<std::string> json_path_to(const JsonValue& value, const JsonValue& start) {
+  if (&start == &value) return "";
+  if (!start.has_children()) return std::nullopt;
+  for (const JsonValue& child : start.children()) {
+    const std::optional<std::string> rest = json_path_to(value, child);
+    if (!rest) continue;
+    return start.kind == JsonKind::List ? fmt::format("[{}]{}", &child - start.first_child, *rest)
+                                        : fmt::format(".{}{}", child.name(), *rest);
   }
-  // A pipe cannot be read twice, and may have no end.
-  const std::uint64_t most_piped = std::min({max_bytes, free_memory / 4, 512 * kMiB});
-  std::optional<std::string> text = read_at_most(*stream, name, most_piped);
-  if (!text) refuse_large_json(name, most_piped);
-  return std::make_unique<std::istringstream>(std::move(*text));
+  return std::nullopt;
 }
 
 }  // namespace
 
 struct JsonInput::Document {
   std::string file_name;
-  nlohmann::json root;
-  bool cut_short = false;
+  std::string root_path;  // of an item that is read by itself
+  JsonTree tree;
+
+  static JsonInput read(JsonSource source, const JsonTreeOptions& options) {
+    const auto document = std::make_shared<Document>();
+    document->file_name = source.name();
+    read_json_tree(source, options, document->tree);
+    return {document, document->tree.root};
+  }
 };
 
-JsonInput::JsonInput(std::shared_ptr<const Document> document, const nlohmann::json& value, std::string path)
-    : document_(std::move(document)), value_(&value), path_(std::move(path)) {}
-
-JsonInput JsonInput::read(std::istream& seekable, const std::string& file_name, std::uint64_t max_tree_bytes,
-                          std::string_view growing_list) {
-  const std::optional<size_t> whole_bytes = check_json(seekable, file_name, max_tree_bytes, growing_list);
-  seekable.clear();
-  seekable.seekg(0);
-  const auto document = std::make_shared<Document>(Document{file_name, {}, whole_bytes.has_value()});
-  if (whole_bytes) {
-    std::string text(*whole_bytes + 2, '\0');
-    seekable.read(text.data(), static_cast<std::streamsize>(*whole_bytes));
-    document->root =
-        nlohmann::json::parse(text.replace(*whole_bytes, 2, "]}"), nullptr, false, kJsonAllowsComments);
-  } else {
-    document->root = nlohmann::json::parse(seekable, nullptr, false, kJsonAllowsComments);
-  }
-  if (document->root.is_discarded()) throw InputError(file_name + " changed while it was read");
-  return {document, document->root, ""};
-}
+JsonInput::JsonInput(std::shared_ptr<const Document> document, const JsonValue& value)
+    : document_(std::move(document)), value_(&value) {}
 
 JsonInput JsonInput::parse(std::string_view text, const std::string& file_name) {
-  std::istringstream stream{std::string(text)};
-  return read(stream, file_name, UINT64_MAX);
-}
-
-JsonInput JsonInput::of_tree(nlohmann::json tree, const std::string& name) {
-  const auto document = std::make_shared<Document>(Document{name, std::move(tree)});
-  return {document, document->root, ""};
+  return Document::read(JsonSource(text, file_name), {});
 }
 
 JsonInput JsonInput::load(const std::filesystem::path& file, std::uint64_t max_bytes,
                           std::uint64_t free_memory, std::string_view growing_list) {
-  return read(*open_seekable(file, max_bytes, free_memory), file.string(), free_memory / 2, growing_list);
+  return Document::read(JsonSource(file, max_bytes),
+                        {.max_memory = free_memory / 2, .growing_list = growing_list});
 }
 
 JsonInput JsonInput::load_in_items(const std::filesystem::path& file, std::uint64_t max_bytes,
                                    std::uint64_t free_memory, std::string_view list,
                                    const std::function<void(const JsonInput&)>& take) {
-  using Event = nlohmann::json::parse_event_t;
-  const auto document = std::make_shared<Document>(Document{file.string(), {}});
-  const std::unique_ptr<std::istream> stream = open_seekable(file, max_bytes, free_memory);
-  check_json(*stream, document->file_name, free_memory / 2, {});
-  stream->clear();
-  stream->seekg(0);
-
-  std::string field;
-  bool in_list = false;
+  const auto item_document = std::make_shared<Document>();
+  item_document->file_name = file.string();
   size_t taken = 0;
-  const auto keeps = [&](int depth, Event event, const nlohmann::json& value) {
-    if (depth == 1 && event == Event::key) field = value.get<std::string>();
-    if (depth == 1) in_list = event == Event::array_start;
-    if (depth != 2 || !in_list || event == Event::object_start || event == Event::array_start) return true;
-    if (field == list) take({document, value, fmt::format("{}[{}]", list, taken++)});
-    return false;
+  const auto take_item = [&](std::string_view its_list, const JsonValue& item) {
+    if (its_list != list) return;
+    item_document->root_path = fmt::format(".{}[{}]", list, taken++);
+    item_document->tree.root = item;
+    take({item_document, item_document->tree.root});
   };
-  document->root = nlohmann::json::parse(*stream, keeps, false, kJsonAllowsComments);
-  if (document->root.is_discarded()) throw InputError(document->file_name + " changed while it was read");
-  return {document, document->root, ""};
+  return Document::read(JsonSource(file, max_bytes), {.max_memory = free_memory / 2, .take_item = take_item});
 }
 
-bool JsonInput::is_cut_short() const { return document_->cut_short; }
+bool JsonInput::is_cut_short() const { return document_->tree.cut_short; }
 
 void JsonInput::refuse(std::string_view cause) const {
-  throw InputError(fmt::format("{}: {}{}{}", document_->file_name, path_, path_.empty() ? "" : ": ", cause));
+  std::string path = document_->root_path + json_path_to(*value_, document_->tree.root).value();
+  if (path.starts_with('.')) path.erase(0, 1);
+  throw InputError(fmt::format("{}: {}{}{}", document_->file_name, path, path.empty() ? "" : ": ", cause));
 }
 
 void JsonInput::require_schema(int newest) const {
@@ -126,22 +90,28 @@ void JsonInput::require_schema(int newest) const {
 }
 
 void JsonInput::require_object() const {
-  if (!value_->is_object()) refuse("expected an object, in braces");
+  if (!is_object()) refuse("expected an object, in braces");
 }
 
 void JsonInput::allow_only(const std::vector<std::string_view>& keys) const {
   require_object();
-  for (auto member = value_->begin(); member != value_->end(); ++member) {
-    if (std::ranges::find(keys, member.key()) != keys.end()) continue;
-    refuse(fmt::format("unknown field \"{:.60}\"", member.key()));
+  for (const JsonValue& field : value_->children()) {
+    if (std::ranges::find(keys, field.name()) == keys.end())
+      refuse(fmt::format("unknown field \"{:.60}\"", field.name()));
   }
 }
 
-std::optional<JsonInput> JsonInput::find(std::string_view key) const {
+std::optional<JsonInput> JsonInput::find_even_null(std::string_view key) const {
   require_object();
-  const auto member = value_->find(key);
-  if (member == value_->end() || member->is_null()) return std::nullopt;
-  return JsonInput(document_, *member, (path_.empty() ? "" : path_ + ".").append(key));
+  const JsonValue* field = find_json_field(value_->children(), key);
+  if (field == nullptr) return std::nullopt;
+  return JsonInput(document_, *field);
+}
+
+std::optional<JsonInput> JsonInput::find(std::string_view key) const {
+  std::optional<JsonInput> field = find_even_null(key);
+  if (field && field->is_null()) field.reset();
+  return field;
 }
 
 JsonInput JsonInput::at(std::string_view key) const {
@@ -151,57 +121,62 @@ JsonInput JsonInput::at(std::string_view key) const {
 }
 
 std::vector<std::string> JsonInput::keys() const {
+  std::vector<std::string_view> names(key_count());
+  std::ranges::transform(value_->children(), names.begin(), &JsonValue::name);
+  std::ranges::sort(names);
+  return {names.begin(), names.end()};
+}
+
+size_t JsonInput::key_count() const {
   require_object();
-  std::vector<std::string> names;
-  for (auto member = value_->begin(); member != value_->end(); ++member) names.push_back(member.key());
-  return names;
+  return value_->size;
 }
 
 JsonInput::Items JsonInput::items() const {
-  if (!value_->is_array()) refuse("expected a list, in square brackets");
-  return {*this, value_->size()};
+  if (value_->kind != JsonKind::List) refuse("expected a list, in square brackets");
+  return {*this, value_->size};
 }
 
 JsonInput JsonInput::Items::operator*() const {
+  if (index_ >= size_) throw std::out_of_range("read past the end of a JSON list");
   const JsonInput& list = list_.value();
-  return {list.document_, list.value_->at(index_), fmt::format("{}[{}]", list.path_, index_)};
+  return {list.document_, list.value_->children()[index_]};
 }
 
-bool JsonInput::is_object() const { return value_->is_object(); }
+bool JsonInput::is_object() const { return value_->kind == JsonKind::Object; }
 
-bool JsonInput::is_null() const { return value_->is_null(); }
+bool JsonInput::is_null() const { return value_->kind == JsonKind::Null; }
 
 std::string JsonInput::text() const {
-  if (!value_->is_string()) refuse("expected a string");
-  return value_->get<std::string>();
+  if (value_->kind != JsonKind::Text) refuse("expected a string");
+  return std::string(value_->text());
 }
 
 bool JsonInput::boolean() const {
-  if (!value_->is_boolean()) refuse("expected true or false");
-  return value_->get<bool>();
+  if (value_->kind != JsonKind::True && value_->kind != JsonKind::False) refuse("expected true or false");
+  return value_->kind == JsonKind::True;
 }
 
 double JsonInput::number() const {
-  if (!value_->is_number() || value_->get<double>() < 0)
+  if (value_->kind == JsonKind::Whole) return static_cast<double>(value_->whole);
+  if (value_->kind != JsonKind::Real || value_->real < 0)
     refuse("expected a number that is not negative" + text_found());
-  return value_->get<double>();
+  return value_->real;
 }
 
 std::uint64_t JsonInput::whole_number(std::uint64_t max) const {
+  if (value_->kind == JsonKind::Whole && value_->whole <= max) return value_->whole;
   // Some programs write 8 as 8.0. Beyond 2^53 digits may have been lost.
-  const double real = value_->is_number_float() ? value_->get<double>() : -1;
-  const bool is_whole =
-      value_->is_number_unsigned() || (real >= 0 && real < 0x1p53 && real == std::floor(real));
-  if (!is_whole || value_->get<std::uint64_t>() > max) {
+  const double real = value_->kind == JsonKind::Real ? value_->real : -1;
+  if (real < 0 || real >= 0x1p53 || real != std::floor(real) || static_cast<std::uint64_t>(real) > max)
     refuse(fmt::format("expected a whole number from 0 to {}{}", max, text_found()));
-  }
-  return value_->get<std::uint64_t>();
+  return static_cast<std::uint64_t>(real);
 }
 
 int JsonInput::integer() const { return static_cast<int>(whole_number(INT_MAX)); }
 
 std::uint64_t JsonInput::size() const {
-  if (!value_->is_string()) return whole_number();
+  if (value_->kind != JsonKind::Text) return whole_number();
   try {
     return parse_size(without_blanks(text()));
   } catch (const InputError& error) {
@@ -210,13 +185,16 @@ std::uint64_t JsonInput::size() const {
 }
 
 std::string JsonInput::as_typed() const {
-  if (value_->is_structured()) refuse("expected a number, a string, true or false");
-  if (value_->is_number_float()) return fmt::to_string(value_->get<double>());  // 8.0 gives "8"
-  return value_->is_string() ? text() : value_->dump();
+  if (value_->has_children()) refuse("expected a number, a string, true or false");
+  if (value_->kind == JsonKind::Whole) return fmt::to_string(value_->whole);
+  if (value_->kind == JsonKind::Real) return fmt::to_string(value_->real);  // 8.0 gives "8"
+  if (value_->kind == JsonKind::Text) return text();
+  return is_null() ? "null" : fmt::to_string(boolean());
 }
 
 std::string JsonInput::text_found() const {
-  return value_->is_string() ? fmt::format(", without quotes or a unit, and found \"{:.60}\"", text()) : "";
+  if (value_->kind != JsonKind::Text) return "";
+  return fmt::format(", without quotes or a unit, and found \"{:.60}\"", value_->text());
 }
 
 }  // namespace xferbench

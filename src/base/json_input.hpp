@@ -3,10 +3,8 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
-#include <iosfwd>
 #include <iterator>
 #include <memory>
-#include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -14,6 +12,8 @@
 #include <vector>
 
 namespace xferbench {
+
+struct JsonValue;
 
 // A value of a JSON document that came from outside. Whatever is missing, of the wrong type or out of
 // range throws InputError, as in "a.json: topology[0].gpus[2].name: expected a string".
@@ -33,7 +33,6 @@ class JsonInput {
   static JsonInput load_in_items(const std::filesystem::path& file, std::uint64_t max_bytes,
                                  std::uint64_t free_memory, std::string_view list,
                                  const std::function<void(const JsonInput&)>& take);
-  static JsonInput of_tree(nlohmann::json tree, const std::string& name);
   [[nodiscard]] bool is_cut_short() const;
 
   // Refuses a document whose "schema" is absent or above `newest`.
@@ -44,7 +43,9 @@ class JsonInput {
 
   [[nodiscard]] JsonInput at(std::string_view key) const;
   [[nodiscard]] std::optional<JsonInput> find(std::string_view key) const;  // empty for null too
-  [[nodiscard]] std::vector<std::string> keys() const;
+  [[nodiscard]] std::optional<JsonInput> find_even_null(std::string_view key) const;
+  [[nodiscard]] std::vector<std::string> keys() const;  // sorted
+  [[nodiscard]] size_t key_count() const;
   [[nodiscard]] Items items() const;
 
   [[nodiscard]] bool is_null() const;
@@ -59,15 +60,12 @@ class JsonInput {
 
  private:
   struct Document;
-  JsonInput(std::shared_ptr<const Document> document, const nlohmann::json& value, std::string path);
-  static JsonInput read(std::istream& seekable, const std::string& file_name, std::uint64_t max_tree_bytes,
-                        std::string_view growing_list = {});
+  JsonInput(std::shared_ptr<const Document> document, const JsonValue& value);
   void require_object() const;
   [[nodiscard]] std::string text_found() const;  // the end of a message that expected a number
 
   std::shared_ptr<const Document> document_;
-  const nlohmann::json* value_;
-  std::string path_;
+  const JsonValue* value_;
 };
 
 // The items of a list, for a range-based loop. Each is made when the loop reaches it.
@@ -76,6 +74,7 @@ class JsonInput::Items {
   Items() = default;  // none
   Items(JsonInput list, size_t size) : list_(std::move(list)), size_(size) {}
 
+  [[nodiscard]] size_t size() const { return size_; }
   [[nodiscard]] Items begin() const { return *this; }
   [[nodiscard]] static std::default_sentinel_t end() { return {}; }
   JsonInput operator*() const;

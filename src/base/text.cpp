@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <bit>
 #include <cctype>
-#include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
+#include "base/utf8.hpp"
 
 namespace xferbench {
 
@@ -25,8 +25,9 @@ std::string_view without_blanks(std::string_view text) {
 }
 
 std::string valid_text(std::string_view text) {
-  using nlohmann::json;
-  const std::string valid = json::parse(json(text).dump(-1, ' ', false, json::error_handler_t::replace));
+  if (std::ranges::all_of(text, [](char letter) { return letter >= ' ' && letter <= '~'; }))
+    return std::string(text);
+  const std::string valid = valid_utf8(text);
   std::string shown;
   for (std::string_view rest = valid; !rest.empty();) {
     const auto lead = static_cast<unsigned char>(rest.front());

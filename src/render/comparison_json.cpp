@@ -1,72 +1,76 @@
 #include "render/comparison_json.hpp"
 
-#include <nlohmann/json.hpp>
+#include <optional>
 
+#include "base/json_writer.hpp"
 #include "render/comparison_facts.hpp"
 #include "render/run_text.hpp"
 
 namespace xferbench {
 namespace {
 
-using ComparisonJson = nlohmann::ordered_json;
-
 constexpr int kComparisonSchema = 1;
 
-ComparisonJson compared_side_json(const TestEntry& link) {
-  if (!link) return nullptr;
-  const std::optional<double>& figure = link.verdict().figure;
-  return {{"test", link.test->number},
-          {"label", link.test->label},
-          {"bytes", link.bytes()},
-          {"figure", figure ? ComparisonJson(*figure) : ComparisonJson()},
-          {"validation", validation_word(*link.test)}};
+void write_compared_side(JsonWriter& json, const TestEntry& link) {
+  if (!link) return json.null();
+  json.object([&] {
+    json.field("test", link.test->number);
+    json.field("label", link.test->label);
+    json.field("bytes", link.bytes());
+    json.field("figure", link.verdict().figure);
+    json.field("validation", validation_word(*link.test));
+  });
 }
 
-ComparisonJson compared_link_json(const ComparedLink& compared) {
+void write_compared_link(JsonWriter& json, const ComparedLink& compared) {
   const auto& [run, pair, judgement] = compared;
   const TestEntry& link = pair.after ? pair.after : pair.before;
-  return {{"run", run},
-          {"link", link.name()},
-          {"unit", link.unit()},
-          {"before", compared_side_json(pair.before)},
-          {"after", compared_side_json(pair.after)},
-          {"gain", judgement.gain ? ComparisonJson(*judgement.gain) : ComparisonJson()},
-          {"margin", judgement.gain ? ComparisonJson(judgement.margin) : ComparisonJson()},
-          {"verdict", name_of(judgement.change)},
-          {"remarks", remarks_on(compared)}};
+  json.field("run", run);
+  json.field("link", link.name());
+  json.field("unit", link.unit());
+  write_compared_side(json.key("before"), pair.before);
+  write_compared_side(json.key("after"), pair.after);
+  json.field("gain", judgement.gain);
+  json.field("margin", judgement.gain ? std::optional(judgement.margin) : std::nullopt);
+  json.field("verdict", name_of(judgement.change));
+  json.field("remarks", remarks_on(compared));
 }
 
 }  // namespace
 
 std::string comparison_json(const Comparison& comparison, std::span<const Run> runs, double tolerance) {
-  ComparisonJson json = {{"schema", kComparisonSchema},
-                         {"status", comparison.passed()   ? "pass"
-                                    : comparison.failed() ? "fail"
-                                                          : "unclear"},
-                         {"reason", comparison_complaint(comparison, runs)},
-                         {"against", comparison.of_many ? "median" : "first"},
-                         {"tolerance", tolerance},
-                         {"link_count", comparison.link_count},
-                         {"counts", ComparisonJson::object()},
-                         {"runs", ComparisonJson::array()},
-                         {"differences", ComparisonJson::array()},
-                         {"links", ComparisonJson::array()}};
-  for (const auto& [change, count] : comparison.tally) json["counts"][std::string(name_of(change))] = count;
-  for (size_t i = 0; i < runs.size(); ++i) {
-    const Run& run = runs[i];
-    json["runs"].push_back(
-        {{"file", run.file},
-         {"host", run.cluster.empty() ? ComparisonJson() : ComparisonJson(run.cluster[0].hostname)},
-         {"started", run.started},
-         {"note", run.note},
-         {"outcome", outcome_text(run)},
-         {"behind", comparison.runs_behind.contains(i)},
-         {"ahead", comparison.runs_ahead.contains(i)}});
-  }
-  for (const auto& [name, usual, value, run] : differing_conditions(runs))
-    json["differences"].push_back({{"run", run}, {"name", name}, {"usual", usual}, {"value", value}});
-  for (const ComparedLink& link : comparison.links) json["links"].push_back(compared_link_json(link));
-  return json.dump(1, ' ', false, ComparisonJson::error_handler_t::replace) + "\n";
+  JsonWriter json;
+  json.begin_object();
+  json.field("schema", kComparisonSchema);
+  json.field("status", comparison.passed() ? "pass" : comparison.failed() ? "fail" : "unclear");
+  json.field("reason", comparison_complaint(comparison, runs));
+  json.field("against", comparison.of_many ? "median" : "first");
+  json.field("tolerance", tolerance);
+  json.field("link_count", comparison.link_count);
+  json.key("counts").object([&] {
+    for (const auto& [change, count] : comparison.tally) json.field(name_of(change), count);
+  });
+  json.key("runs").objects(runs, [&](const Run& run) {
+    const auto number = static_cast<size_t>(&run - runs.data());
+    json.field("file", run.file);
+    json.field("host", run.cluster.empty() ? std::nullopt : std::optional(run.cluster[0].hostname));
+    json.field("started", run.started);
+    json.field("note", run.note);
+    json.field("outcome", outcome_text(run));
+    json.field("behind", comparison.runs_behind.contains(number));
+    json.field("ahead", comparison.runs_ahead.contains(number));
+  });
+  json.key("differences").objects(differing_conditions(runs), [&](const DifferingCondition& condition) {
+    const auto& [name, usual, value, run] = condition;
+    json.field("run", run);
+    json.field("name", name);
+    json.field("usual", usual);
+    json.field("value", value);
+  });
+  json.key("links").objects(comparison.links,
+                            [&](const ComparedLink& link) { write_compared_link(json, link); });
+  json.end_object();
+  return std::string(json.text()) + "\n";
 }
 
 }  // namespace xferbench

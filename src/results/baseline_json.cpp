@@ -4,10 +4,10 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 #include <string_view>
 #include <vector>
 
+#include "base/json_writer.hpp"
 #include "base/units.hpp"
 
 namespace xferbench {
@@ -15,14 +15,10 @@ namespace {
 
 constexpr size_t kMostLeftOutListed = 100;  // a limit file is read only up to 1 MiB
 
-std::string json_string(std::string_view text) {
-  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
-}
-
 std::string json_strings(const auto& texts, std::string_view separator) {
   std::vector<std::string> items;
   items.reserve(texts.size());
-  for (const std::string& text : texts) items.push_back(json_string(text));
+  for (const std::string& text : texts) items.push_back(json_text(text));
   return fmt::to_string(fmt::join(items, separator));
 }
 
@@ -43,8 +39,7 @@ std::string check_object(const HealthLimit& limit) {
     text += fmt::format(",\n          \"{}\": {}", key, value);
   };
   std::vector<std::string> items;
-  for (const auto& [name, value] : limit.settings)
-    items.push_back(json_string(name) + ": " + json_string(value));
+  for (const auto& [name, value] : limit.settings) items.push_back(json_text(name) + ": " + json_text(value));
   if (!items.empty()) add_line("settings", fmt::format("{{{}}}", fmt::join(items, ", ")));
   if (!limit.may_lack.empty()) add_line("may_lack", "[" + json_strings(limit.may_lack, ", ") + "]");
   items.clear();
@@ -57,8 +52,8 @@ std::string check_object(const HealthLimit& limit) {
 
 std::string match_object(const MachineKind& kind) {
   std::string text = fmt::format(R"({{"gpus": {})", kind.gpus);
-  if (kind.gpus > 0) text += R"(, "gpu_model": )" + json_string(kind.gpu_model);
-  text += R"(, "cpu_model": )" + json_string(kind.cpu_model);
+  if (kind.gpus > 0) text += R"(, "gpu_model": )" + json_text(kind.gpu_model);
+  text += R"(, "cpu_model": )" + json_text(kind.cpu_model);
   if (kind.cpu_cores) text += fmt::format(R"(, "cpu_cores": {})", *kind.cpu_cores);
   if (kind.nic_gbit) text += fmt::format(R"(, "nic_gbit": {})", *kind.nic_gbit);
   return text + "}";
@@ -78,7 +73,7 @@ std::string limit_set_object(const KindBaseline& kind) {
 {}
       }}
     }})",
-                     json_string(kind.limits.name), match_object(kind.match), kind.limits.measured_hosts,
+                     json_text(kind.limits.name), match_object(kind.match), kind.limits.measured_hosts,
                      kind.limits.tolerance, fmt::join(checks, ",\n"));
 }
 
@@ -94,7 +89,7 @@ std::string limit_file_text(const Baseline& baseline, const std::string& source)
     left_out.push_back(fmt::format("and {} more", baseline.left_out.size() - kMostLeftOutListed));
   }
   return fmt::format(
-      "{{\n  \"schema\": 1,\n  \"source\": {},\n  \"limits\": [\n{}\n  ]{}\n}}\n", json_string(source),
+      "{{\n  \"schema\": 1,\n  \"source\": {},\n  \"limits\": [\n{}\n  ]{}\n}}\n", json_text(source),
       fmt::join(sets, ",\n"),
       left_out.empty() ? "" : ",\n  \"left_out\": [\n    " + json_strings(left_out, ",\n    ") + "\n  ]");
 }

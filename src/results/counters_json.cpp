@@ -1,32 +1,23 @@
 #include "results/counters_json.hpp"
 
-#include <cstdint>
-#include <nlohmann/json.hpp>
 #include <optional>
-#include <utility>
 
 #include "results/optional_fields.hpp"
 
 namespace xferbench {
 
-nlohmann::ordered_json counters_json(std::span<const CounterChange> counters) {
-  using nlohmann::ordered_json;
-  const auto or_null = [](std::optional<std::uint64_t> value) {
-    return value ? ordered_json(*value) : ordered_json();
-  };
-  ordered_json list = ordered_json::array();
-  for (const CounterChange& counter : counters) {
-    ordered_json json = {{"part", name_of(counter.part)}, {"name", counter.name}};
-    if (!counter.place.empty()) json["place"] = counter.place;
-    json["before"] = or_null(counter.before);
-    json["after"] = or_null(counter.after);
-    if (counter.rise > 0) json["rise"] = counter.rise;
-    json["verdict"] = name_of(counter.verdict);
-    if (!counter.evidence.empty()) json["evidence"] = counter.evidence;
-    if (!counter.cure.empty()) json["cure"] = counter.cure;
-    list.push_back(std::move(json));
-  }
-  return list;
+void write_counters(JsonWriter& json, std::span<const CounterChange> counters) {
+  json.key("counters").objects(counters, [&](const CounterChange& counter) {
+    json.field("part", name_of(counter.part));
+    json.field("name", counter.name);
+    json.field_if_any("place", counter.place);
+    json.field("before", counter.before);
+    json.field("after", counter.after);
+    if (counter.rise > 0) json.field("rise", counter.rise);
+    json.field("verdict", name_of(counter.verdict));
+    json.field_if_any("evidence", counter.evidence);
+    json.field_if_any("cure", counter.cure);
+  });
 }
 
 std::vector<CounterChange> read_counters(const JsonInput& document) {

@@ -68,7 +68,9 @@ Run read_run(const JsonInput& document, const std::string& file_name) {
   run.settings = values_at(document, "settings");
   if (document.find("topology")) run.cluster = read_cluster(document);
   run.rank_addresses = texts_of(items_at(document, "rank_addresses"));
-  for (const JsonInput& test : document.at("tests").items()) run.tests.push_back(read_test(test, run));
+  const JsonInput::Items tests = document.at("tests").items();
+  run.tests.reserve(tests.size());
+  for (const JsonInput& test : tests) run.tests.push_back(read_test(test, run));
   for (const JsonInput& finding : items_at(document, "findings"))
     run.findings.push_back(read_finding(finding));
   read_suspects_and_checks(document, run);
@@ -91,10 +93,17 @@ void refuse_csv(const std::filesystem::path& file) {
     throw InputError(file.string() + " is CSV, which a spreadsheet opens. Give the file of --json instead");
 }
 
-JsonInput load_result_document(const std::filesystem::path& file) {
-  refuse_csv(file);
-  // A long run has no bound on its size.
-  JsonInput document = JsonInput::load(file, UINT64_MAX, available_memory(SystemFiles()), "tests");
+JsonInput load_unless_csv(const std::filesystem::path& file, std::uint64_t free_memory) {
+  try {
+    return JsonInput::load(file, UINT64_MAX, free_memory, "tests");  // a long run has no bound on its size
+  } catch (const InputError&) {
+    refuse_csv(file);
+    throw;
+  }
+}
+
+JsonInput load_result_document(const std::filesystem::path& file, std::optional<std::uint64_t> free_memory) {
+  JsonInput document = load_unless_csv(file, free_memory ? *free_memory : available_memory(SystemFiles()));
   // Under any other name it may be a baseline that was damaged in a copy, and must not pass for one.
   if (document.is_cut_short() && file.filename().string().find(kPartialSuffix) == std::string::npos) {
     document.refuse("not valid JSON: it is cut short. To read the tests that it holds, add " +
@@ -109,10 +118,13 @@ Run parse_run(std::string_view text, const std::string& file_name) {
   return read_run(JsonInput::parse(text, file_name), file_name);
 }
 
-Run load_run(const std::filesystem::path& file) { return read_run(load_result_document(file), file); }
+Run load_run(const std::filesystem::path& file, std::optional<std::uint64_t> free_memory) {
+  return read_run(load_result_document(file, free_memory), file);
+}
 
-std::optional<Run> load_run_if_it_is_one(const std::filesystem::path& file) {
-  const JsonInput document = load_result_document(file);
+std::optional<Run> load_run_if_it_is_one(const std::filesystem::path& file,
+                                         std::optional<std::uint64_t> free_memory) {
+  const JsonInput document = load_result_document(file, free_memory);
   if (!document.is_object() || !document.find("tests")) return std::nullopt;
   return read_run(document, file);
 }

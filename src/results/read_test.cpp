@@ -18,8 +18,10 @@ double measured_figure(const JsonInput& input) {
 }
 
 std::vector<double> numbers_at(const JsonInput& object, std::string_view key) {
+  const JsonInput::Items items = items_at(object, key);
   std::vector<double> numbers;
-  for (const JsonInput& item : items_at(object, key)) numbers.push_back(item.number());
+  numbers.reserve(items.size());
+  for (const JsonInput& item : items) numbers.push_back(item.number());
   return numbers;
 }
 
@@ -207,8 +209,12 @@ bool read_status(const JsonInput& object) {
 SettingValues values_at(const JsonInput& object, std::string_view key) {
   SettingValues values;
   const auto field = object.find(key);
-  for (const std::string& name : field ? field->keys() : std::vector<std::string>())
-    values.emplace_back(name, text_at(*field, name));
+  if (!field) return values;
+  values.reserve(field->key_count());
+  for (std::string& name : field->keys()) {
+    std::string text = text_at(*field, name);
+    values.emplace_back(std::move(name), std::move(text));
+  }
   return values;
 }
 

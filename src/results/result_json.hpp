@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -28,8 +29,11 @@ std::string result_json_closing(const Run& run);
 
 // These throw InputError, naming file and field, for a file that is damaged or of a newer schema.
 // load_run reads the whole tests of a file that is cut short, if its name holds kPartialSuffix.
+// Without `free_memory`, the system is asked for it.
 Run parse_run(std::string_view text, const std::string& file_name);
-Run load_run(const std::filesystem::path& file);
-std::optional<Run> load_run_if_it_is_one(const std::filesystem::path& file);  // empty for other valid JSON
+Run load_run(const std::filesystem::path& file, std::optional<std::uint64_t> free_memory = {});
+// The same, but empty for other valid JSON.
+std::optional<Run> load_run_if_it_is_one(const std::filesystem::path& file,
+                                         std::optional<std::uint64_t> free_memory = {});
 
 }  // namespace xferbench

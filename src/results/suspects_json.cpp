@@ -1,15 +1,12 @@
 #include "results/suspects_json.hpp"
 
 #include <array>
-#include <nlohmann/json.hpp>
 #include <utility>
 
 #include "results/optional_fields.hpp"
 
 namespace xferbench {
 namespace {
-
-using nlohmann::ordered_json;
 
 constexpr auto kSuspectTexts =
     std::to_array<std::pair<const char*, std::string Suspect::*>>({{"host", &Suspect::host},
@@ -22,13 +19,12 @@ constexpr auto kSuspectTexts =
                                                                    {"evidence", &Suspect::evidence},
                                                                    {"cure", &Suspect::cure}});
 
-ordered_json suspect_json(const Suspect& suspect) {
-  ordered_json json = {{"part", suspect.part}, {"direction", name_of(suspect.direction)}};
-  if (!suspect.alternatives.empty()) json["alternatives"] = suspect.alternatives;
-  if (!suspect.ranks.empty()) json["ranks"] = suspect.ranks;
-  for (const auto& [key, field] : kSuspectTexts)
-    json[key] = (suspect.*field).empty() ? ordered_json() : ordered_json(suspect.*field);
-  return json;
+void write_suspect(JsonWriter& json, const Suspect& suspect) {
+  json.field("part", suspect.part);
+  json.field("direction", name_of(suspect.direction));
+  json.field_if_any("alternatives", suspect.alternatives);
+  json.field_if_any("ranks", suspect.ranks);
+  for (const auto& [key, field] : kSuspectTexts) json.key(key).text_or_null(suspect.*field);
 }
 
 Suspect read_suspect(const JsonInput& input) {
@@ -40,16 +36,16 @@ Suspect read_suspect(const JsonInput& input) {
   return suspect;
 }
 
-ordered_json checked_link_json(const CheckedLink& link) {
-  ordered_json json = {{"name", link.name}, {"rank", link.rank}};
-  if (!link.part.empty()) json["part"] = link.part;
-  if (link.peer_rank) json["peer_rank"] = *link.peer_rank;
-  if (link.rail) json["rail"] = *link.rail;
-  if (link.gbps) json["gbps"] = *link.gbps;
-  if (link.criterion_gbps) json["criterion_gbps"] = *link.criterion_gbps;
-  json["state"] = name_of(link.state);
-  if (link.suspect) json["suspect"] = *link.suspect;
-  return json;
+void write_checked_link(JsonWriter& json, const CheckedLink& link) {
+  json.field("name", link.name);
+  json.field("rank", link.rank);
+  json.field_if_any("part", link.part);
+  json.field_if_any("peer_rank", link.peer_rank);
+  json.field_if_any("rail", link.rail);
+  json.field_if_any("gbps", link.gbps);
+  json.field_if_any("criterion_gbps", link.criterion_gbps);
+  json.field("state", name_of(link.state));
+  json.field_if_any("suspect", link.suspect);
 }
 
 CheckedLink read_checked_link(const JsonInput& input, size_t suspects) {
@@ -71,14 +67,15 @@ CheckedLink read_checked_link(const JsonInput& input, size_t suspects) {
 
 }  // namespace
 
-void write_suspects_and_checks(ordered_json& document, const Assessment& run) {
-  for (const Check& check : run.checks) {
-    ordered_json links = ordered_json::array();
-    for (const CheckedLink& link : check.links) links.push_back(checked_link_json(link));
-    document["checks"].push_back({{"name", check.name}, {"links", std::move(links)}});
+void write_suspects_and_checks(JsonWriter& json, const Assessment& run) {
+  if (!run.checks.empty()) {
+    json.key("checks").objects(run.checks, [&](const Check& check) {
+      json.field("name", check.name);
+      json.key("links").objects(check.links,
+                                [&](const CheckedLink& link) { write_checked_link(json, link); });
+    });
   }
-  document["suspects"] = ordered_json::array();
-  for (const Suspect& suspect : run.suspects) document["suspects"].push_back(suspect_json(suspect));
+  json.key("suspects").objects(run.suspects, [&](const Suspect& suspect) { write_suspect(json, suspect); });
 }
 
 void read_suspects_and_checks(const JsonInput& document, Assessment& run) {

@@ -4,44 +4,53 @@
 
 #include <algorithm>
 #include <cmath>
-#include <nlohmann/json.hpp>
 #include <utility>
 #include <vector>
 
+#include "base/json_writer.hpp"
 #include "results/optional_fields.hpp"
 
 namespace xferbench {
 namespace {
 
-std::string one_line(const nlohmann::ordered_json& json) {
-  return json.dump(-1, ' ', false, nlohmann::ordered_json::error_handler_t::replace);
+std::string object_on_one_line(const auto& write_fields) {
+  JsonWriter json(JsonWriter::Layout::OneLine);
+  json.object([&] { write_fields(json); });
+  return std::string(json.text());
 }
 
 std::string sample_line(const std::string& part, const TimelineSample& sample) {
-  std::string line = fmt::format(R"({{"seconds":{},"part":{})", sample.seconds, one_line(part));
+  std::string line = fmt::format(R"({{"seconds":{},"part":{})", sample.seconds, json_text(part));
   for (size_t i = 0; i < sample.figures.size(); ++i) {
     if (sample.figures[i] && std::isfinite(*sample.figures[i]))
       line += fmt::format(R"(,"{}":{:.4g})", kTimelineFigureNames.at(i), *sample.figures[i]);
   }
-  if (!sample.throttle_reasons.empty()) line += R"(,"throttle_reasons":)" + one_line(sample.throttle_reasons);
-  if (!sample.counter_rises.empty()) line += R"(,"counter_rises":)" + one_line(sample.counter_rises);
+  if (!sample.throttle_reasons.empty())
+    line += R"(,"throttle_reasons":)" + json_text(sample.throttle_reasons);
+  if (!sample.counter_rises.empty()) {
+    line += R"(,"counter_rises":)" + object_on_one_line([&](JsonWriter& json) {
+              for (const auto& [name, rise] : sample.counter_rises) json.field(name, rise);
+            });
+  }
   return line + "}";
 }
 
 double in_tenths(double seconds) { return std::round(seconds * 10) / 10; }
 
 std::string event_line(const BurninEvent& event) {
-  return one_line({{"kind", name_of(event.kind)},
-                   {"fails", event.fails},
-                   {"from_seconds", in_tenths(event.from_s)},
-                   {"to_seconds", in_tenths(event.to_s)},
-                   {"part", event.part},
-                   {"direction", name_of(event.direction)},
-                   {"alternatives", event.alternatives},
-                   {"what", event.what},
-                   {"meanwhile", event.meanwhile},
-                   {"detail", event.detail},
-                   {"cure", event.cure}});
+  return object_on_one_line([&](JsonWriter& json) {
+    json.field("kind", name_of(event.kind));
+    json.field("fails", event.fails);
+    json.field("from_seconds", in_tenths(event.from_s));
+    json.field("to_seconds", in_tenths(event.to_s));
+    json.field("part", event.part);
+    json.field("direction", name_of(event.direction));
+    json.field("alternatives", event.alternatives);
+    json.field("what", event.what);
+    json.field("meanwhile", event.meanwhile);
+    json.field("detail", event.detail);
+    json.field("cure", event.cure);
+  });
 }
 
 BurninEvent read_event(const JsonInput& input) {
@@ -86,10 +95,12 @@ std::string timeline_members(const Timeline& timeline) {
   std::vector<std::string> events;
   events.reserve(timeline.events.size());
   for (const BurninEvent& event : timeline.events) events.push_back(event_line(event));
-  const std::string totals = one_line({{"duration_seconds", timeline.duration_s},
-                                       {"elapsed_seconds", in_tenths(timeline.elapsed_s)},
-                                       {"busy_seconds", in_tenths(timeline.busy_s)},
-                                       {"bytes", timeline.bytes}});
+  const std::string totals = object_on_one_line([&](JsonWriter& json) {
+    json.field("duration_seconds", timeline.duration_s);
+    json.field("elapsed_seconds", in_tenths(timeline.elapsed_s));
+    json.field("busy_seconds", in_tenths(timeline.busy_s));
+    json.field("bytes", timeline.bytes);
+  });
   return fmt::format(" \"burnin\": {},\n \"events\": [\n{}\n ],\n \"timeline\": [\n{}\n ],\n", totals,
                      fmt::join(events, ",\n"), fmt::join(samples, ",\n"));
 }

@@ -4,11 +4,9 @@
 #include <sys/utsname.h>
 
 #include <future>
-#include <nlohmann/json.hpp>
 #include <string>
 #include <utility>
 
-#include "base/error.hpp"
 #include "topology/absent_machine.hpp"
 #include "topology/assembly.hpp"
 #include "topology/host_state.hpp"
@@ -44,22 +42,14 @@ Machine discover_machine(GpuRuntime* runtime, std::vector<BackendStatus> backend
 // Every rank receives every machine, so each travels as its differences from rank 0's, which are few.
 Cluster gather_cluster(const Machine& own, Communicator& communicator) {
   if (communicator.size() == 1) return {own};
-  const std::string own_text = machine_file_text({own});
+  const auto name_of_rank = [](size_t rank) { return fmt::format("the topology of rank {}", rank); };
+  const std::string first_text = communicator.broadcast(machine_file_text({own}));
   Cluster cluster;
-  try {
-    const auto first = nlohmann::json::parse(communicator.broadcast(own_text));
-    const std::string differences = nlohmann::json::diff(first, nlohmann::json::parse(own_text)).dump();
-    for (const std::string& patch : communicator.all_gather(differences)) {
-      if (patch.empty()) {
-        cluster.push_back(absent_machine(static_cast<int>(cluster.size())));
-        continue;
-      }
-      const JsonInput machine = JsonInput::of_tree(first.patch(nlohmann::json::parse(patch)),
-                                                   fmt::format("the topology of rank {}", cluster.size()));
-      cluster.push_back(std::move(read_cluster(machine).front()));
-    }
-  } catch (const nlohmann::json::exception& error) {
-    throw RunError(fmt::format("the topology of rank {} is damaged: {}", cluster.size(), error.what()));
+  const Machine first = parse_machines(first_text, name_of_rank(0)).front();
+  for (const std::string& differences : communicator.all_gather(machine_differences(own, first))) {
+    cluster.push_back(differences.empty()
+                          ? absent_machine(static_cast<int>(cluster.size()))
+                          : with_differences(first, differences, name_of_rank(cluster.size())));
   }
   return cluster;
 }

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <exception>
 #include <limits>
-#include <nlohmann/json.hpp>
 #include <optional>
 #include <type_traits>
 #include <vector>
@@ -30,30 +29,37 @@ constexpr size_t kMaxItemsPerMachine = size_t{1} << 17;  // over all lists; enou
 template <class Value>
 constexpr bool kIsList = std::ranges::range<Value> && !std::is_same_v<Value, std::string>;
 
+// With `known`, which the reader has too, the fields that equal its own are left out.
 template <class Value>
-nlohmann::ordered_json write_value(const Value& value) {
-  if constexpr (std::is_arithmetic_v<Value> || std::is_same_v<Value, std::string>) {
-    return value;
+void write_value(JsonWriter& json, const Value& value, const Value* known = nullptr) {
+  if constexpr (std::is_arithmetic_v<Value> || std::is_same_v<Value, std::string> ||
+                std::is_same_v<Value, std::optional<int>>) {
+    json.value(value);
   } else if constexpr (std::is_enum_v<Value>) {
-    return value_names(value).at(static_cast<size_t>(value));
-  } else if constexpr (std::is_same_v<Value, std::optional<int>>) {
-    return value ? write_value(*value) : nlohmann::ordered_json();
+    json.value(value_names(value).at(static_cast<size_t>(value)));
   } else if constexpr (kIsList<Value>) {
-    auto list = nlohmann::ordered_json::array();
-    for (const auto& item : value) list.push_back(write_value(item));
-    return list;
+    json.begin_list();
+    for (size_t i = 0; i < value.size(); ++i)
+      write_value(json, value[i], known != nullptr && i < known->size() ? &(*known)[i] : nullptr);
+    json.end_list();
   } else {
-    nlohmann::ordered_json object;
-    for_each_field(value, [&]<class Member>(const char* name, const Member& member) {
+    std::vector<const void*> known_members;
+    if (known != nullptr)
+      for_each_field(
+          *known, [&](std::string_view /*name*/, const auto& member) { known_members.push_back(&member); });
+    size_t place = 0;
+    json.begin_object();
+    for_each_field(value, [&]<class Member>(std::string_view name, const Member& member) {
+      const auto* known_member =
+          known != nullptr ? static_cast<const Member*>(known_members[place++]) : nullptr;
       // Of an identity, only what is known is written, and a library or drives only if they were looked for.
-      if constexpr (std::is_same_v<Value, Identity> || std::is_same_v<Member, Identity> ||
-                    std::is_same_v<Member, CollectiveLibraryInfo> ||
-                    std::is_same_v<Member, std::vector<Drive>>) {
-        if (member == Member()) return;
-      }
-      object[name] = write_value(member);
+      constexpr bool kMayBeAbsent = std::is_same_v<Value, Identity> || std::is_same_v<Member, Identity> ||
+                                    std::is_same_v<Member, CollectiveLibraryInfo> ||
+                                    std::is_same_v<Member, std::vector<Drive>>;
+      if (known_member != nullptr ? member == *known_member : kMayBeAbsent && member == Member()) return;
+      write_value(json.key(name), member, known_member);
     });
-    return object;
+    json.end_object();
   }
 }
 
@@ -65,7 +71,7 @@ Enum read_name(const JsonInput& input) {
   return static_cast<Enum>(found - names.begin());
 }
 
-// A field that is left out keeps its default.
+// A field that is left out keeps the value that it has, and so does a field of a list's item.
 template <class Value>
 void read_value(const JsonInput& input, Value& value, size_t& items) {
   if constexpr (std::is_same_v<Value, std::string>) {
@@ -81,19 +87,27 @@ void read_value(const JsonInput& input, Value& value, size_t& items) {
   } else if constexpr (std::is_enum_v<Value>) {
     value = read_name<Value>(input);
   } else if constexpr (std::is_same_v<Value, std::optional<int>>) {
-    value = input.integer();
+    value = input.is_null() ? std::nullopt : std::optional(input.integer());
   } else if constexpr (kIsList<Value>) {
-    for (const JsonInput& item : input.items()) {
-      if (++items > kMaxItemsPerMachine) input.refuse("longer than any machine needs");
-      read_value(item, value.emplace_back(), items);
-    }
+    const JsonInput::Items listed = input.items();
+    items += listed.size();
+    if (items > kMaxItemsPerMachine) input.refuse("longer than any machine needs");
+    value.resize(listed.size());
+    auto place = value.begin();
+    for (const JsonInput& item : listed) read_value(item, *place++, items);
   } else {
-    std::vector<std::string_view> names;
-    for_each_field(value, [&](const char* name, auto& member) {
-      names.emplace_back(name);
-      if (const auto field = input.find(name)) read_value(*field, member, items);
+    size_t known_fields = 0;
+    for_each_field(value, [&]<class Member>(std::string_view name, Member& member) {
+      const std::optional<JsonInput> field = input.find_even_null(name);
+      if (!field) return;
+      ++known_fields;
+      if (!field->is_null() || std::is_same_v<Member, std::optional<int>>) read_value(*field, member, items);
     });
-    input.allow_only(names);
+    if (known_fields < input.key_count()) {
+      std::vector<std::string_view> names;
+      for_each_field(value, [&](std::string_view name, const auto& /*member*/) { names.push_back(name); });
+      input.allow_only(names);
+    }
     if constexpr (std::is_same_v<Value, Gpu>) value.architecture = plain_architecture(value.architecture);
   }
 }
@@ -114,8 +128,7 @@ void derive_omitted_fields(const JsonInput& input, Machine& machine) {
   }
 }
 
-Machine read_machine(const JsonInput& input) {
-  Machine machine;
+Machine with_fields_of(const JsonInput& input, Machine machine) {
   size_t items = 0;
   read_value(input, machine, items);
   try {
@@ -123,6 +136,11 @@ Machine read_machine(const JsonInput& input) {
   } catch (const InputError& error) {
     input.refuse(error.what());
   }
+  return machine;
+}
+
+Machine read_machine(const JsonInput& input) {
+  Machine machine = with_fields_of(input, {});
   derive_omitted_fields(input, machine);
   return machine;
 }
@@ -148,22 +166,25 @@ Cluster read_cluster(const JsonInput& document) {
   return with_machines_of(document, {});
 }
 
-// One machine at a time, since the JSON tree of a large cluster would take ten times its memory.
-std::string topology_field_text(const Cluster& cluster) {
-  std::string text = " \"topology\": [";
-  for (const Machine& machine : cluster) {
-    text += &machine == cluster.data() ? "\n  " : ",\n  ";
-    for (const char letter :
-         write_value(machine).dump(1, ' ', false, nlohmann::ordered_json::error_handler_t::replace)) {
-      text += letter;
-      if (letter == '\n') text += "  ";
-    }
-  }
-  return std::move(text) + "\n ]";
-}
+void write_topology(JsonWriter& json, const Cluster& cluster) { write_value(json.key("topology"), cluster); }
 
 std::string machine_file_text(const Cluster& cluster) {
-  return fmt::format("{{\n \"schema\": {},\n{}\n}}\n", kMachineSchema, topology_field_text(cluster));
+  JsonWriter json;
+  json.object([&] {
+    json.field("schema", kMachineSchema);
+    write_topology(json, cluster);
+  });
+  return fmt::format("{}\n", json.text());
+}
+
+std::string machine_differences(const Machine& machine, const Machine& known) {
+  JsonWriter json(JsonWriter::Layout::OneLine);
+  write_value(json, machine, &known);
+  return std::string(json.text());
+}
+
+Machine with_differences(const Machine& known, std::string_view differences, const std::string& name) {
+  return with_fields_of(JsonInput::parse(differences, name), known);
 }
 
 Cluster parse_machines(std::string_view text, const std::string& file_name) {

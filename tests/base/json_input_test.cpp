@@ -1,12 +1,15 @@
 #include "base/json_input.hpp"
 
 #include <gmock/gmock.h>
+#include <unistd.h>
 
+#include <array>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "base/error.hpp"
+#include "base/file_descriptor.hpp"
 #include "tests/support/run_program.hpp"
 
 namespace xferbench {
@@ -61,6 +64,76 @@ TEST(JsonInput, ACommonSlipIsNamed) {
     EXPECT_THAT([&] { JsonInput::parse(cause.first, "j"); }, refuses_json_with(cause.second));
   EXPECT_THAT([] { (void)JsonInput::parse(R"("3%")", "j").number(); },
               refuses_json_with("without quotes or a unit, and found \"3%\""));
+}
+
+TEST(JsonInput, BadSyntaxIsGivenWithItsPlace) {
+  const std::vector<std::pair<std::string, std::string>> causes = {
+      {"{\r\n \"a\": 1\r\n \"b\": 2}", R"(line 3, column 2: expected ',' or '}', and found '"b": 2}')"},
+      {"\xEF\xBB\xBF[True]", "line 1, column 2: expected a value, and found 'True]'"},
+      {"[1,\n2", "line 2, column 2: expected ',' or ']', and found the end of the file"},
+      {"[\"a,\n1]", "line 1, column 5: expected a closing quote"},
+      {R"(["C:\data"])", "column 6: expected an escape"},
+      {"{} {}", "column 4: expected the end of the file"},
+      {"[1] /* a", "expected a comment"},
+      {"[1e400]", "too large"},
+      {"[1.8e308]", "too large"},
+      {"[" + std::string(400, '9') + "]", "too large"}};
+  for (const auto& cause : causes)
+    EXPECT_THAT([&] { JsonInput::parse(cause.first, "j"); }, refuses_json_with(cause.second));
+}
+
+TEST(JsonInput, NumbersAreExact) {
+  EXPECT_EQ(JsonInput::parse("18446744073709551615", "j").whole_number(), UINT64_MAX);
+  EXPECT_EQ(JsonInput::parse("18446744073709551616", "j").number(), 0x1p64);
+  EXPECT_EQ(JsonInput::parse("0.9868011474609375", "j").number(), 0.9868011474609375);
+  EXPECT_EQ(JsonInput::parse("2.2250738585072011e-308", "j").number(), 2.2250738585072011e-308);
+  EXPECT_EQ(JsonInput::parse("1e-999", "j").number(), 0);
+  EXPECT_EQ(JsonInput::parse("-8", "j").as_typed(), "-8");
+  EXPECT_THAT([] { (void)JsonInput::parse("-8", "j").number(); }, refuses_json_with("not negative"));
+  EXPECT_THAT([] { (void)JsonInput::parse("2147483648", "j").integer(); },
+              refuses_json_with("to 2147483647"));
+}
+
+TEST(JsonInput, AKeyMayRepeatOnlyInAnotherObject) {
+  const JsonInput document = JsonInput::parse(R"({"b": {"a": 1, "b": 2}, "a": 3, "": 4})", "j");
+  EXPECT_THAT(document.keys(), testing::ElementsAre("", "a", "b"));
+  EXPECT_EQ(document.at("a").integer(), 3);
+  EXPECT_THAT([] { JsonInput::parse(R"({"a": {"b": [1]}, "c": 2, "\u0061": 3})", "j"); },
+              refuses_json_with("\"a\" appears twice"));
+}
+
+// A file is read in chunks of 64 KiB. Each byte of the text takes its turn at the start of the second.
+TEST(JsonInput, AChunkMayEndAnywhere) {
+  const std::string text = "{\"n\u00E4me\": \"\\u20AC\u20AC\", /* c */\n\"x\": [-1, 12.5e1, true]}";
+  const ScratchFolder folder;
+  for (size_t before = 0; before <= text.size() + 1; ++before) {
+    const size_t lines = (size_t{1} << 16) - before;
+    const JsonInput document = JsonInput::load(folder.write("j", std::string(lines, '\n') + text), 1 << 20);
+    ASSERT_EQ(document.at("n\u00E4me").text(), "\u20AC\u20AC");
+    ASSERT_EQ((*++document.at("x").items()).number(), 125);
+    ASSERT_THAT([&] { JsonInput::load(folder.write("j", std::string(lines, '\n') + text + "x"), 1 << 20); },
+                refuses_json_with("line " + std::to_string(lines + 2) + ", column 25:"));
+  }
+}
+
+TEST(JsonInput, APipeIsReadUpToTheLimit) {
+  const auto piped = [](const std::string& text, std::uint64_t max_bytes) {
+    std::array<int, 2> ends{};
+    EXPECT_EQ(pipe(ends.data()), 0);
+    const FileDescriptor reader(ends[0]);
+    EXPECT_EQ(write(FileDescriptor(ends[1]).get(), text.data(), text.size()), std::ssize(text));
+    return JsonInput::load("/proc/self/fd/" + std::to_string(reader.get()), max_bytes);
+  };
+  const std::string text = std::string(2047, ' ') + "7";
+  EXPECT_EQ(piped(text, 2048).integer(), 7);
+  EXPECT_THAT([&] { piped(text, 1024); }, refuses_json_with("larger than the limit of 1 KiB"));
+}
+
+TEST(JsonInput, AnEndlessTextIsNotCollected) {
+  const ScratchFolder folder;
+  const std::string file = folder.write("j", "[\"" + std::string(1 << 20, 'a'));
+  EXPECT_THAT([&] { JsonInput::load(file, 8 << 20, 1 << 20); },
+              refuses_json_with("memory that can be spared"));
 }
 
 TEST(JsonInput, ARefusalGivesThePath) {

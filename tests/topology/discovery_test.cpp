@@ -67,7 +67,7 @@ class BesideRankZero final : public Communicator {
     return {};
   }
   std::string broadcast(const std::string& /*bytes*/) override {
-    return sent_.empty() ? machine_file_text({example_machine()}) : pack(Messages{"[]", sent_});
+    return sent_.empty() ? machine_file_text({example_machine()}) : pack(Messages{"{}", sent_});
   }
 
   size_t longest = 0;

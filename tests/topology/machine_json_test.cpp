@@ -152,7 +152,7 @@ TEST(MachineFile, SaysWhyAFileCannotBeRead) {
   EXPECT_THAT([&] { load_machines(folder.file("absent")); },
               testing::ThrowsMessage<InputError>(HasSubstr("cannot read")));
   EXPECT_THAT([] { load_machines("/dev/zero"); },
-              testing::ThrowsMessage<InputError>(HasSubstr("larger than the limit")));
+              testing::ThrowsMessage<InputError>(HasSubstr("holds NUL bytes")));
   const std::string large = folder.write("large.json", "");
   std::filesystem::resize_file(large, (1 << 30) + 1);
   EXPECT_THAT([&] { load_machines(large); }, testing::ThrowsMessage<InputError>(HasSubstr("limit of 1 GiB")));
@@ -176,6 +176,24 @@ TEST(MachineFile, IsReadOneMachineAtATimeWithTheSameResult) {
   refuses(R"({"schema": 1, "topology": {"nodes": []}})", "topology: expected a list");
   refuses(R"({"schema": 1, "topology": []})", "holds no machine");
   refuses(R"([[{"schema": 1}]])", "expected an object");
+}
+
+TEST(MachineFile, AMachineComesBackFromItsDifferencesWithAnyOther) {
+  Machine full = example_machine();
+  full.identity.serial = "S1";
+  full.gpus.at(0).fabric_links = 18;
+  Machine bare = example_machine();
+  bare.hostname = "";
+  bare.gpus.at(0).fabric_links.reset();
+  bare.gpus.at(0).place.path.clear();
+  const Cluster machines = {full, bare, one_nvidia_gpu_machine()};
+  for (const Machine& known : machines) {
+    EXPECT_EQ(machine_differences(known, known), "{}");
+    for (const Machine& machine : machines)
+      EXPECT_EQ(with_differences(known, machine_differences(machine, known), "rank 1"), machine);
+  }
+  EXPECT_THAT([&] { with_differences(full, R"({"nodes": []})", "rank 1"); },
+              testing::ThrowsMessage<InputError>(HasSubstr("rank 1: ")));
 }
 
 TEST(MachineFile, RefusesAnEndlessList) {
