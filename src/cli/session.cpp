@@ -1,6 +1,7 @@
 #include "cli/session.hpp"
 
 #include <fmt/ranges.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -115,16 +116,21 @@ void Session::agree_on_settings() {
 }
 
 void Session::protect(const std::string& input_path) {
-  std::error_code error;
-  if (std::filesystem::is_regular_file(input_path, error))
-    claimed_paths_.emplace_back(kInputOwner, input_path);
+  struct stat file = {};
+  if (stat(input_path.c_str(), &file) == 0 && S_ISREG(file.st_mode))
+    input_files_.emplace(file.st_dev, file.st_ino);
 }
 
 std::string Session::claim_path(const std::string& given_as, const std::string& typed) {
   std::string path = with_host_name(typed);
-  for (const auto& [owner, claimed] : claimed_paths_) {
-    if (!is_same_file(path, claimed)) continue;
+  const auto refuse = [&](std::string_view owner) {
     throw InputError(fmt::format("{} {}: {} is that same file. Choose another name", given_as, path, owner));
+  };
+  struct stat file = {};
+  const bool exists = (path == "-" ? fstat(STDOUT_FILENO, &file) : stat(path.c_str(), &file)) == 0;
+  if (exists && input_files_.contains({file.st_dev, file.st_ino})) refuse(kInputOwner);
+  for (const auto& [owner, claimed] : claimed_paths_) {
+    if (is_same_file(path, claimed)) refuse(owner);
   }
   claimed_paths_.emplace_back(given_as, path);
   return path;
@@ -176,7 +182,7 @@ void Session::protect_storage(const Machine& own) {
   for (const Drive& drive : own.drives) {
     if (!drive.is_users()) continue;
     for (const auto& [owner, claimed] : claimed_paths_) {
-      if (owner != kInputOwner && is_same_file(drive.target, claimed))
+      if (is_same_file(drive.target, claimed))
         throw InputError(
             fmt::format("{} {}: TB_STORAGE_PATHS names that same file. Choose another name", owner, claimed));
     }

@@ -1,9 +1,12 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <deque>
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <utility>
@@ -83,6 +86,7 @@ class Session {
   void protect_storage(const Machine& own);
 
   std::vector<std::pair<std::string, std::string>> claimed_paths_;  // the flag or setting, and its path
+  std::set<std::pair<dev_t, ino_t>> input_files_;
   std::deque<OutputFile> outputs_;
 };
 

@@ -35,6 +35,7 @@ class DryRun {
   void begin(bool echoes_labels) {
     echoes_labels_ = echoes_labels;
     recorder_->begin(false);
+    session_.console.set_buffered(true);
     session_.console.show(banner(session_.platform.banner_note));
     session_.console.show({Text{"Transfers to be executed (dry-run):"}, Text{std::string(80, '=')}});
   }
@@ -66,6 +67,7 @@ class DryRun {
           fmt::format(" Memory is tightest on {}: {} of {} free.", name_of_pool(*tightest_, session_.cluster),
                       approximate_size(tightest_->bytes), approximate_size(tightest_->free_bytes));
     }
+    session_.console.set_buffered(false);
     session_.console.show({Text{summary}});
     recorder_->save();
     return kStatusPassed;

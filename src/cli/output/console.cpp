@@ -61,8 +61,9 @@ void Console::show(const Document& document) {
   const std::scoped_lock lock(mutex_);
   erase_progress();
   if (muted_ || brief_ || !std::exchange(owns_output_, false)) return;
-  write_text(document, style_,
-             [](const std::string& piece) { write_fully(stdout, piece, "to standard output"); });
+  write_text(document, style_, [&](const std::string& piece) {
+    (buffered_ ? write_buffered : write_fully)(stdout, piece, "to standard output");
+  });
   owns_output_ = true;
 }
 
@@ -102,6 +103,7 @@ void Console::wait_for_enter(const std::string& prompt, const std::atomic<bool>&
 void Console::print_message(const std::string& text, Tone tone) {
   const std::scoped_lock lock(mutex_);
   erase_progress();
+  if (buffered_) std::fflush(stdout);  // if that fails, so does the next show()
   if (!muted_ && !brief_) write_to_errors(render_text({Text{text, tone}}, {.colour = colour_errors_}));
 }
 

@@ -27,6 +27,10 @@ class Console {
   [[nodiscard]] bool is_brief() const { return brief_; }
   void show_brief(const std::string& line);
 
+  // While this is on, show() leaves its text in the stream's buffer. It is for many small texts that nobody
+  // waits for, as each flush is a system call. A message, or a show() after it is off, flushes them.
+  void set_buffered(bool buffered) { buffered_ = buffered; }
+
   // These throw RunError once if standard output cannot be written.
   void show(const Document& document);
   void show_failure(const std::string& line);  // on standard error if a result file has the output
@@ -51,6 +55,7 @@ class Console {
   bool colour_errors_ = false;
   bool muted_ = false;
   bool brief_ = false;
+  bool buffered_ = false;
   bool owns_output_ = true;
   bool progress_shown_ = false;
 };

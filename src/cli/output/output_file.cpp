@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/units.hpp"
 
 namespace xferbench {
 namespace {
@@ -21,10 +22,14 @@ std::filesystem::path behind_links(std::filesystem::path path) {
 
 }  // namespace
 
-void write_fully(std::FILE* stream, std::string_view text, const std::string& name) {
-  if (std::fwrite(text.data(), 1, text.size(), stream) != text.size() || std::fflush(stream) != 0) {
-    throw RunError(cannot_write(name));
-  }
+void write_buffered(std::FILE* stream, std::string_view text, std::string_view name) {
+  if (std::fwrite(text.data(), 1, text.size(), stream) != text.size())
+    throw RunError(cannot_write(std::string(name)));
+}
+
+void write_fully(std::FILE* stream, std::string_view text, std::string_view name) {
+  write_buffered(stream, text, name);
+  if (std::fflush(stream) != 0) throw RunError(cannot_write(std::string(name)));
 }
 
 bool names_standard_output(const std::string& path) { return path == "-" || leads_to(path, STDOUT_FILENO); }
@@ -70,25 +75,36 @@ void OutputFile::unless_failed(const Step& step) {
   failed_ = false;
 }
 
-void OutputFile::write(std::string_view text) {
-  if (stream_ == stderr) {
-    held_back_ += text;
-    return;
-  }
+void OutputFile::write_now(std::string_view text) {
   unless_failed([&] { partial_ ? partial_->append(text) : write_fully(stream_, text, path_); });
 }
 
+void OutputFile::write_held_back() {
+  if (!held_back_.empty()) write_now(held_back_);
+  held_back_.clear();
+}
+
+void OutputFile::write(std::string_view text) {
+  constexpr size_t kCollectedBytes = 64 * kKiB;
+  if (stream_ != stderr && !collects_writes_) return write_now(text);
+  held_back_ += text;
+  if (stream_ != stderr && held_back_.size() >= kCollectedBytes) write_held_back();
+}
+
 void OutputFile::rewrite(std::string_view text) {
-  partial_ ? unless_failed([&] { partial_->rewrite(text); }) : write(text);
+  if (!partial_) return write(text);
+  held_back_.clear();
+  unless_failed([&] { partial_->rewrite(text); });
 }
 
 void OutputFile::commit() {
-  partial_ ? unless_failed([&] { partial_->commit(); }) : leave_partial();
+  write_held_back();
+  if (partial_) unless_failed([&] { partial_->commit(); });
 }
 
 void OutputFile::leave_partial() {
+  write_held_back();
   if (partial_) partial_->sync();
-  if (stream_ == stderr) write_fully(stream_, std::exchange(held_back_, ""), path_);
 }
 
 void OutputFile::share_with_all_users() {

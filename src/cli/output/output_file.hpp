@@ -15,8 +15,9 @@ struct FileCloser {
 };
 using OwnedFile = std::unique_ptr<std::FILE, FileCloser>;
 
-// Writes and flushes. Throws RunError, which calls the stream `name`.
-void write_fully(std::FILE* stream, std::string_view text, const std::string& name);
+// These throw RunError, which calls the stream `name`. Only the second flushes it.
+void write_buffered(std::FILE* stream, std::string_view text, std::string_view name);
+void write_fully(std::FILE* stream, std::string_view text, std::string_view name);
 
 // True for `-`, and for another name of the file or pipe that standard output leads to.
 bool names_standard_output(const std::string& path);
@@ -37,6 +38,9 @@ class OutputFile {
   void commit();
   void leave_partial();  // ends an output that is not complete
 
+  // From now on, write() collects small texts, which a killed run would lose.
+  void collect_writes() { collects_writes_ = true; }
+
   void discard();
   void remove_earlier_file();
   void share_with_all_users();  // before the first text
@@ -48,12 +52,15 @@ class OutputFile {
  private:
   template <typename Step>
   void unless_failed(const Step& step);
+  void write_now(std::string_view text);
+  void write_held_back();
 
   std::string path_;
   std::optional<PartialFile> partial_;
   OwnedFile owned_;
   std::FILE* stream_ = nullptr;
-  std::string held_back_;  // for standard error, where messages would land in the middle of it
+  std::string held_back_;  // collected; or for standard error, where messages would land in the middle of it
+  bool collects_writes_ = false;
   bool failed_ = false;
 };
 

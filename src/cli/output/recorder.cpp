@@ -128,6 +128,8 @@ void Recorder::begin(bool measured) {
       session_.console.inform(
           fmt::format("An earlier run has left a partial file, so this run writes {}", path));
   });
+  if (measured) return;
+  for (const Output& output : outputs_) output.file->collect_writes();  // a dry run has no figures to lose
 }
 
 void Recorder::add(const TestSpec& planned, const JudgedTest& test, bool failure_expected) {
