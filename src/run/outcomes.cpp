@@ -11,15 +11,16 @@
 namespace xferbench {
 namespace {
 
-// Every rank of a collective times its own members, and the first gets the longest times. Their mean would be
-// too short, since a rank that leaves the lead-in late finds work already done.
-void take_slowest_rank(std::vector<SampleLog>& logs) {
-  std::vector<double>* longest = nullptr;
+// Every rank of a collective times its own members. Each gets the mean of those times, as in nccl-tests.
+void average_over_ranks(std::vector<SampleLog>& logs) {
+  std::vector<std::vector<double>*> by_rank;
   for (SampleLog& log : logs) {
-    if (log.entries.empty()) continue;
-    std::vector<double>& own = log.entries.begin()->second.measured.samples_ms;
-    if (longest == nullptr) longest = &own;
-    for (size_t i = 0; i < longest->size(); ++i) (*longest)[i] = std::max((*longest)[i], own.at(i));
+    if (!log.entries.empty()) by_rank.push_back(&log.entries.begin()->second.measured.samples_ms);
+  }
+  for (size_t i = 0; !by_rank.empty() && i < by_rank.front()->size(); ++i) {
+    double sum = 0;
+    for (const std::vector<double>* own : by_rank) sum += own->at(i);
+    for (std::vector<double>* own : by_rank) (*own)[i] = sum / static_cast<double>(by_rank.size());
   }
 }
 
@@ -65,7 +66,7 @@ void SampleLog::close(const Settings& settings) {
 
 void merge_logs(std::vector<SampleLog> logs, TestResult& result) {
   const bool is_collective = collective_in(result.test) != nullptr;
-  if (is_collective) take_slowest_rank(logs);
+  if (is_collective) average_over_ranks(logs);
   SampleLog all;
   for (SampleLog& log : logs) {
     all.entries.merge(log.entries);

@@ -5,24 +5,40 @@ NCCL_TESTS_BUILD holds all_reduce_perf and the others, built with MPI=1. Open MP
 program. They share the first GPU, and talk over the loopback interface. Both programs must find the same
 NCCL, so put it on the library path. Exits 1 if a figure differs by more than the noise.
 
-nccl-tests starts its clock before the ranks have met on the GPU, and divides that wait among its 20 calls.
-Ranks that share a GPU take turns on it, so here the wait is milliseconds. xferbench leaves it out, and is
-held against what each further call costs in nccl-tests. The figure for 20 calls is shown too.
+Two processes would take turns on one GPU, and every figure would be a number of its time slices. So this
+starts CUDA's Multi-Process Service for the run, under which their kernels run side by side.
 """
 
+import os
 import statistics
+import subprocess
 import sys
+import tempfile
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from measuring import output
 
 COLLECTIVES = ["all_reduce", "all_gather", "reduce_scatter", "alltoall", "broadcast"]
 FIRST, LAST, FACTOR = "64K", "16M", "256"
-USUAL_CALLS, MORE_CALLS = 20, 60
+MPS = "nvidia-cuda-mps-control"
 
 # By collective, size and placement, the microseconds of each round.
 Times = dict[tuple[str, int, str], list[float]]
+
+
+@contextmanager
+def multi_process_service() -> Iterator[None]:
+    """It has a folder of its own, so only this script's processes find it."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ.update(CUDA_MPS_PIPE_DIRECTORY=folder, CUDA_MPS_LOG_DIRECTORY=folder)
+        subprocess.run([MPS, "-d"], check=True)
+        try:
+            yield
+        finally:
+            subprocess.run([MPS], input=b"quit\n", check=True)
 
 
 def on_two_ranks(command: list[str]) -> str:
@@ -51,40 +67,30 @@ def span(values: list[float]) -> float:
     return max(values) - min(values)
 
 
-def add_their_round(times: Times, build: str, calls: int) -> None:
-    for name in COLLECTIVES:
-        command = [str(Path(build) / f"{name}_perf"), "-b", FIRST, "-e", LAST, "-f", FACTOR, "-n", str(calls)]
-        add_tables(times, on_two_ranks(command), [name])
-
-
-def time_of_further_call(usual: float, more: float) -> float:
-    return (more * MORE_CALLS - usual * USUAL_CALLS) / (MORE_CALLS - USUAL_CALLS)
-
-
 def main(xferbench: str, build: str, rounds: str = "5") -> int:
     ours: Times = defaultdict(list)
-    usual: Times = defaultdict(list)
-    more: Times = defaultdict(list)
+    theirs: Times = defaultdict(list)
     sizes = ["--first-size", FIRST, "--last-size", LAST, "--size-factor", FACTOR]
-    for _ in range(int(rounds)):
-        command = [xferbench, "collectives", "--nccl-tests", "--num-iterations", "2", "--num-warmups", "1"]
-        add_tables(ours, on_two_ranks([*command, *sizes]), COLLECTIVES)
-        add_their_round(usual, build, USUAL_CALLS)
-        add_their_round(more, build, MORE_CALLS)
+    with multi_process_service():
+        for _ in range(int(rounds)):
+            command = [xferbench, "collectives", "--nccl-tests", "--num-iterations", "2", "--num-warmups", "1"]
+            add_tables(ours, on_two_ranks([*command, *sizes]), COLLECTIVES)
+            for name in COLLECTIVES:
+                command = [str(Path(build) / f"{name}_perf"), "-b", FIRST, "-e", LAST, "-f", FACTOR]
+                add_tables(theirs, on_two_ranks(command), [name])
 
     # A time that is too short is as wrong as one that is too long. Noise is the two ranges together.
-    print(f"{'microseconds':28} {'ours':>8} {'20 calls':>8} {'further':>8} {'noise':>8}")
+    print(f"{'microseconds':28} {'ours':>8} {'theirs':>8} {'noise':>8}")
     differing = 0
-    for key in usual:
-        further = list(map(time_of_further_call, usual[key], more[key]))
-        medians = [statistics.median(times) for times in (ours[key], usual[key], further)]
-        noise = span(ours[key]) + span(further)
-        differs = abs(medians[0] - medians[2]) > noise
+    for key in theirs:
+        medians = [statistics.median(times[key]) for times in (ours, theirs)]
+        noise = span(ours[key]) + span(theirs[key])
+        differs = abs(medians[0] - medians[1]) > noise
         differing += differs
         figures = " ".join(f"{figure:8.1f}" for figure in (*medians, noise))
         print(f"{' '.join(map(str, key)):28} {figures}{' DIFFERS' if differs else ''}")
-    print(f"{len(usual) - differing} of {len(usual)} figures agree within the noise")
-    return 1 if differing or not usual else 0
+    print(f"{len(theirs) - differing} of {len(theirs)} figures agree within the noise")
+    return 1 if differing or not theirs else 0
 
 
 if __name__ == "__main__":

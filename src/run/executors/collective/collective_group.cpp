@@ -159,19 +159,34 @@ void CollectiveGroup::queue(CollectiveKind kind, std::span<const MemberCall> cal
   for (const MemberCall& call : calls) call.member->arrival = Arrival::Waiting;
 }
 
+void CollectiveGroup::await_queued() {
+  await_gpus(Deadline::max());
+  for (OwnMember& member : own_) {
+    if (member.arrival == Arrival::Finished) member.arrival = Arrival::Waiting;  // more work follows
+  }
+}
+
 void CollectiveGroup::finish(Deadline deadline) {
   await_calls(deadline);
+  await_gpus(deadline);
+  busy_ = false;
+}
+
+void CollectiveGroup::await_gpus(Deadline deadline) {
   const auto has_finished = [&](OwnMember& member) {
     if (member.arrival != Arrival::Waiting) return true;
-    member.arrival = Arrival::Failed;  // if either question throws
-    const bool idle = member.stream->idle();
-    pending_result(member);
-    member.arrival = idle ? Arrival::Finished : Arrival::Waiting;
-    return idle;
+    try {
+      const bool idle = member.stream->idle();
+      pending_result(member);
+      if (idle) member.arrival = Arrival::Finished;
+      return idle;
+    } catch (...) {
+      member.arrival = Arrival::Failed;
+      throw;
+    }
   };
   if (!poll_until(deadline, [&] { return std::ranges::count_if(own_, has_finished) == std::ssize(own_); }))
     throw CollectiveLibraryStall();
-  busy_ = false;
 }
 
 // An abort may wait for the kernels of the other members, so each has a thread.

@@ -61,6 +61,8 @@ class CollectiveGroup {
   // Starts `calls` in the background. They call queue().
   void begin(std::function<void()> calls);
   void queue(CollectiveKind kind, std::span<const MemberCall> calls);
+  // They may also wait until the GPUs have done what is queued so far. abort() ends that wait.
+  void await_queued();
   // Waits for those calls, and then for the GPUs. Throws StallError at the deadline.
   void finish(Deadline deadline);
 
@@ -78,6 +80,7 @@ class CollectiveGroup {
   NcclResult pending_result(const OwnMember& member);
   void publish_handle(OwnMember& member);
   void await_calls(Deadline deadline);
+  void await_gpus(Deadline deadline);
   void set_arrivals(Arrival arrival);
 
   const CollectiveLibrary library_;

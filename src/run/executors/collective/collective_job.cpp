@@ -12,7 +12,8 @@ namespace xferbench {
 namespace {
 
 // A start gate would block the library, which connects and allocates inside its calls. An untimed all-reduce
-// starts the members together instead, and events time the calls that follow it.
+// starts the members together instead. As after the barrier of nccl-tests, the first timed call is made only
+// when that has ended, so the time includes its launch.
 class CollectiveJob final : public Job {
  public:
   CollectiveJob(const CollectiveWork& work, const JobContext& context)
@@ -95,6 +96,7 @@ class CollectiveJob final : public Job {
   void queue_iteration() {
     group_->queue(CollectiveKind::AllReduce, lead_in_);
     for (const Timer& timer : timers_) timer.stream->record(*timer.began);
+    group_->await_queued();
     for (const std::vector<MemberCall>& call : timed_) group_->queue(work_.collective.kind, call);
     for (const Timer& timer : timers_) timer.stream->record(*timer.ended);
     if (late_word_) timers_.front().stream->copy(*late_word_);
