@@ -7,6 +7,7 @@ import resource
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -83,6 +84,30 @@ def figure(xferbench: str, size: str, line: str, *flags: str) -> float:
     """GB/s, or for a ping-pong the microseconds of a round trip."""
     test = run_line(xferbench, size, line, *flags)
     return float(test["pingpongs"][0]["round_trip_us"] if "+" in line else test["transfers"][0]["gbps"])
+
+
+def figures_in_turns(xferbench: str, size: str, lines: list[str], rounds: int = 3) -> list[float]:
+    """The median GB/s of each line, from one process that runs all of them several times over."""
+    with tempfile.NamedTemporaryFile("w", suffix=".cfg") as config:
+        print(*lines * rounds, sep="\n", file=config, flush=True)
+        tests = json.loads(output([xferbench, config.name, size, "--json", "-"]))["tests"]
+    transfers = [test["transfers"][0] for test in tests]
+    if any(transfer["validation"] != "pass" for transfer in transfers):
+        sys.exit(f"not validated: {lines}")
+    rates = [transfer["gbps"] for transfer in transfers]
+    return [statistics.median(rates[first :: len(lines)]) for first in range(len(lines))]
+
+
+def traffic_rows(
+    xferbench: str, size: str, memory: str, executor: str, shapes: list[tuple[int, int]], target: float
+) -> list[Row]:
+    """Against a copy. Each of a shape's sources and destinations adds its bytes to the memory's traffic."""
+    lines = [f"1 0 {memory * reads}->{executor}->{memory * writes}" for reads, writes in [(1, 1), *shapes]]
+    copy, *rates = figures_in_turns(xferbench, size, lines)
+    return [
+        Row(f"{executor}_traffic_{reads}_into_{writes}", (reads + writes) * rate, 2 * copy, "GB/s", target)
+        for (reads, writes), rate in zip(shapes, rates, strict=True)
+    ]
 
 
 def repeated_warm_copies(xferbench: str, size: str) -> float:

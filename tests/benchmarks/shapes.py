@@ -4,30 +4,14 @@
 Exits 1 if a row misses its target.
 """
 
-import json
-import statistics
 import sys
-import tempfile
 
-from measuring import Row, in_turns, output, repeated_warm_copies, report
+from measuring import Row, figures_in_turns, in_turns, output, repeated_warm_copies, report, traffic_rows
 
-ROUNDS = 3
 BLOCK_COUNTS = [133, 170, 200, 264, 400, 528, 1000, 2048, 4096, 10000]
 SUMS = [(sources, 1) for sources in range(2, 9)]
 BROADCASTS = [(1, destinations) for destinations in range(2, 9)]
 MIXED = [(2, 2), (4, 2), (8, 2), (2, 4), (4, 4), (2, 8), (4, 8), (8, 8)]
-
-
-def figures_in_turns(xferbench: str, size: str, lines: list[str]) -> list[float]:
-    """The median GB/s of each line, from one process that runs all of them several times over."""
-    with tempfile.NamedTemporaryFile("w", suffix=".cfg") as config:
-        print(*lines * ROUNDS, sep="\n", file=config, flush=True)
-        tests = json.loads(output([xferbench, config.name, size, "--json", "-"]))["tests"]
-    transfers = [test["transfers"][0] for test in tests]
-    if any(transfer["validation"] != "pass" for transfer in transfers):
-        sys.exit(f"not validated: {lines}")
-    rates = [transfer["gbps"] for transfer in transfers]
-    return [statistics.median(rates[first :: len(lines)]) for first in range(len(lines))]
 
 
 def block_count_rows(xferbench: str, size: str) -> list[Row]:
@@ -35,19 +19,6 @@ def block_count_rows(xferbench: str, size: str) -> list[Row]:
     return [
         Row(f"copy_{size}_blocks_{count}", rate, tuned, "GB/s", 0.98)
         for count, rate in zip(BLOCK_COUNTS, rates, strict=True)
-    ]
-
-
-def operand_rows(xferbench: str) -> list[Row]:
-    """Each source and each destination adds its bytes to the memory's traffic."""
-    shapes = SUMS + BROADCASTS + MIXED
-    lines = [
-        f"1 0 {'G0' * sources}->G0->{'G0' * destinations}" for sources, destinations in [(1, 1), *shapes]
-    ]
-    copy, *rates = figures_in_turns(xferbench, "1G", lines)
-    return [
-        Row(f"traffic_{sources}_into_{destinations}", (sources + destinations) * rate, 2 * copy, "GB/s", 0.97)
-        for (sources, destinations), rate in zip(shapes, rates, strict=True)
     ]
 
 
@@ -64,7 +35,7 @@ def main(xferbench: str, repeated_copies: str) -> int:
     return report(
         block_count_rows(xferbench, "256M")
         + block_count_rows(xferbench, "1G")
-        + operand_rows(xferbench)
+        + traffic_rows(xferbench, "1G", "G0", "G0", SUMS + BROADCASTS + MIXED, 0.97)
         + [small_copy_row(xferbench, repeated_copies, kib) for kib in (4, 32, 256)]
     )
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <span>
 
 #include "run/memory/host_cache.hpp"
 
@@ -67,8 +68,8 @@ std::uint64_t move_single_words(const TransferTask& task, WordRange range) {
   return task.destination_count == 0 ? checksum : 0;
 }
 
-// Intel's prefetchers stop at a page's end, so walking several pages at once keeps more of them busy.
-// On AMD the same walk is slower than a straight one.
+// Intel's prefetchers stop at a page's end, so walking several pages at once keeps more of them busy, and
+// they need our help at each start. AMD's do better with a straight walk and no help.
 bool prefetchers_stop_at_pages() {
 #if defined(__x86_64__)
   return __builtin_cpu_is("intel") != 0;
@@ -77,31 +78,48 @@ bool prefetchers_stop_at_pages() {
 #endif
 }
 
-// Calls `step(word)` for each vector of a range of whole lines.
-template <class Cpu, class Step>
-XFERBENCH_INLINED void walk(WordRange lines, const Step& step) {
-  constexpr std::uint64_t kPages = 4;
+// Calls `step(word)` for each line of a range of whole lines. Where it helps, it walks `pages` pages side by
+// side, and prefetches for the given sources.
+template <class Step>
+XFERBENCH_INLINED void walk_lines(WordRange lines, std::uint64_t pages,
+                                  std::span<const std::uint32_t* const> prefetched, const Step& step) {
+  constexpr std::uint64_t kWordsAhead = 256;
+  const std::uint64_t stretch = pages * kPageWords;
   std::uint64_t word = lines.begin;
   if (prefetchers_stop_at_pages()) {
-    for (; word + kPages * kPageWords <= lines.end; word += kPages * kPageWords) {
+    for (; word + stretch <= lines.end; word += stretch) {
       for (std::uint64_t line = word; line < word + kPageWords; line += kLineWords) {
-        for (std::uint64_t page = 0; page < kPages; ++page) {
-          for (std::uint64_t i = 0; i < kLineWords; i += Cpu::kWords) step(line + page * kPageWords + i);
+        std::uint64_t ahead = line + kWordsAhead;
+        // Beyond a page's end, the walk goes on in the next stretch, if there is one.
+        if (ahead >= word + kPageWords)
+          ahead = word + 2 * stretch <= lines.end ? ahead + stretch - kPageWords : line;
+        for (std::uint64_t page = 0; page < pages; ++page) {
+          for (const std::uint32_t* source : prefetched)
+            __builtin_prefetch(source + ahead + page * kPageWords);
+          step(line + page * kPageWords);
         }
       }
     }
   }
-  for (; word < lines.end; word += kLineWords) {
-    for (std::uint64_t i = 0; i < kLineWords; i += Cpu::kWords) step(word + i);
-  }
+  for (; word < lines.end; word += kLineWords) step(word);
+}
+
+// Calls `step(word)` for each vector, where one buffer is read or written. `prefetched` may be null.
+template <class Cpu, class Step>
+XFERBENCH_INLINED void walk(WordRange lines, const std::uint32_t* prefetched, const Step& step) {
+  constexpr std::uint64_t kPages = 4;
+  walk_lines(lines, kPages, {&prefetched, prefetched != nullptr ? 1U : 0U},
+             [&](std::uint64_t line) __attribute__((always_inline)) {
+               for (std::uint64_t i = 0; i < kLineWords; i += Cpu::kWords) step(line + i);
+             });
 }
 
 // Words are added two at a time as 64-bit numbers; the upper ones, added again apart, undo the weighting.
 template <class Cpu>
-XFERBENCH_INLINED std::uint64_t read_lines(const std::uint32_t* source, WordRange lines) {
+XFERBENCH_INLINED std::uint64_t read_lines(const std::uint32_t* source, WordRange lines, bool streaming) {
   typename Cpu::Pairs both = {};
   typename Cpu::Pairs upper = {};
-  walk<Cpu>(lines, [&](std::uint64_t word) __attribute__((always_inline)) {
+  walk<Cpu>(lines, streaming ? source : nullptr, [&](std::uint64_t word) __attribute__((always_inline)) {
     typename Cpu::Pairs pairs;
     std::memcpy(&pairs, source + word, sizeof pairs);
     both += pairs;
@@ -128,7 +146,7 @@ XFERBENCH_INLINED void fill_lines(const TransferTask& task, WordRange lines) {
   const std::uint32_t first = task.fill_first;
   for (std::uint32_t d = 0; d < task.destination_count; ++d) {
     std::uint32_t* destination = task.destinations[d];
-    walk<Cpu>(lines, [&](std::uint64_t word) __attribute__((always_inline)) {
+    walk<Cpu>(lines, nullptr, [&](std::uint64_t word) __attribute__((always_inline)) {
       store_words<Cpu, Streaming>(destination + word, steps + ramp_word(first, word));
     });
   }
@@ -138,47 +156,43 @@ template <class Cpu, bool Streaming>
 XFERBENCH_INLINED void copy_lines(const TransferTask& task, WordRange lines) {
   const std::uint32_t* source = task.sources[0];
   std::uint32_t* destination = task.destinations[0];
-  walk<Cpu>(lines, [&](std::uint64_t word) __attribute__((always_inline)) {
+  walk<Cpu>(lines, Streaming ? source : nullptr, [&](std::uint64_t word) __attribute__((always_inline)) {
     typename Cpu::Words words;
     std::memcpy(&words, source + word, sizeof words);
     store_words<Cpu, Streaming>(destination + word, words);
   });
 }
 
-// Several buffers are already several streams, so this walks straight. Intel's prefetchers then need help,
-// while AMD's do better without. It finishes a line in one destination before it begins the next, because the
-// CPU has room for only a few half-written lines of streaming stores. The task is taken by value, so that the
-// compiler knows that stores do not change it.
+// Several sources are already several streams, so this walks fewer pages at once. It finishes a line in one
+// destination before it begins the next, because the CPU has room for only a few half-written lines of
+// streaming stores. The task is taken by value, so that the compiler knows that stores do not change it.
 template <class Cpu, bool Streaming>
 XFERBENCH_INLINED void sum_lines(const TransferTask task, WordRange lines) {
   constexpr std::uint64_t kVectors = kLineWords / Cpu::kWords;
-  constexpr std::uint64_t kWordsAhead = 256;
-  const bool prefetches = prefetchers_stop_at_pages();
-  for (std::uint64_t word = lines.begin; word < lines.end; word += kLineWords) {
-    const std::uint64_t ahead = std::min(word + kWordsAhead, lines.end);
-    typename Cpu::Floats
-        sums[kVectors];  // NOLINT(modernize-avoid-c-arrays): a template drops the vector's size
-    if (prefetches) __builtin_prefetch(task.sources[0] + ahead);
+  const std::uint64_t pages = task.source_count > 4 || task.destination_count > 4 ? 1 : 2;
+  walk_lines(lines, pages, {task.sources, task.source_count},
+             [&](std::uint64_t word) __attribute__((always_inline)) {
+               typename Cpu::Floats
+                   sums[kVectors];  // NOLINT(modernize-avoid-c-arrays): a template drops the vector's size
 #pragma GCC unroll 4
-    for (std::uint64_t v = 0; v < kVectors; ++v)
-      std::memcpy(&sums[v], task.sources[0] + word + v * Cpu::kWords, sizeof sums[v]);
-    for (std::uint32_t s = 1; s < task.source_count; ++s) {
-      if (prefetches) __builtin_prefetch(task.sources[s] + ahead);
+               for (std::uint64_t v = 0; v < kVectors; ++v)
+                 std::memcpy(&sums[v], task.sources[0] + word + v * Cpu::kWords, sizeof sums[v]);
+               for (std::uint32_t s = 1; s < task.source_count; ++s) {
 #pragma GCC unroll 4
-      for (std::uint64_t v = 0; v < kVectors; ++v) {
-        typename Cpu::Floats term;
-        std::memcpy(&term, task.sources[s] + word + v * Cpu::kWords, sizeof term);
-        sums[v] += term;
-      }
-    }
-    for (std::uint32_t d = 0; d < task.destination_count; ++d) {
+                 for (std::uint64_t v = 0; v < kVectors; ++v) {
+                   typename Cpu::Floats term;
+                   std::memcpy(&term, task.sources[s] + word + v * Cpu::kWords, sizeof term);
+                   sums[v] += term;
+                 }
+               }
+               for (std::uint32_t d = 0; d < task.destination_count; ++d) {
 #pragma GCC unroll 4
-      for (std::uint64_t v = 0; v < kVectors; ++v) {
-        store_words<Cpu, Streaming>(task.destinations[d] + word + v * Cpu::kWords,
-                                    reinterpret_cast<typename Cpu::Words>(sums[v]));
-      }
-    }
-  }
+                 for (std::uint64_t v = 0; v < kVectors; ++v) {
+                   store_words<Cpu, Streaming>(task.destinations[d] + word + v * Cpu::kWords,
+                                               reinterpret_cast<typename Cpu::Words>(sums[v]));
+                 }
+               }
+             });
 }
 
 template <class Cpu, bool Streaming>
@@ -207,7 +221,8 @@ XFERBENCH_INLINED std::uint64_t move_range(const TransferTask& task, WordRange r
 
   std::uint64_t checksum = move_single_words(task, {range.begin, lines.begin});
   if (task.destination_count == 0) {
-    for (std::uint32_t s = 0; s < task.source_count; ++s) checksum += read_lines<Cpu>(task.sources[s], lines);
+    for (std::uint32_t s = 0; s < task.source_count; ++s)
+      checksum += read_lines<Cpu>(task.sources[s], lines, streaming);
   } else if (streaming) {
     write_lines<Cpu, true>(task, lines);
   } else {
