@@ -81,7 +81,15 @@ void report(const std::string& label, size_t bytes, const std::vector<Action>& v
   std::printf("%s,%.3f,GB/s\n", label.c_str(), best);
 }
 
-void scatter(const std::string& route, char* from, char* to, size_t piece, Piece* list, Piece* list_on_gpu) {
+// xferbench starts each copy with cold caches, too.
+void flush(char* memory, size_t bytes = kHostBytes) {
+  for (size_t i = 0; i < bytes; i += 64) _mm_clflushopt(memory + i);
+  _mm_mfence();
+}
+
+// `on_host` is the one of the two buffers that lies there, if any.
+void scatter(const std::string& route, char* from, char* to, char* on_host, size_t piece, Piece* list,
+             Piece* list_on_gpu) {
   const size_t count = kScatterBytes / piece;
   std::mt19937 random(1);
   const auto shuffled_places = [&](char* buffer) {
@@ -93,7 +101,9 @@ void scatter(const std::string& route, char* from, char* to, size_t piece, Piece
   std::vector<void*> sources = shuffled_places(from), destinations = shuffled_places(to);
   for (size_t i = 0; i < count; ++i) list[i] = {(const uint4*)sources[i], (uint4*)destinations[i]};
   const auto row = [&](const char* way, const std::vector<Action>& variants) {
-    report(route + " " + std::to_string(piece / kKiB) + "K " + way, kScatterBytes, variants, [] {});
+    report(route + " " + std::to_string(piece / kKiB) + "K " + way, kScatterBytes, variants, [&] {
+      if (on_host != nullptr) flush(on_host, count * (piece + kPage));
+    });
   };
 
   row("calls", {[&] {
@@ -127,12 +137,6 @@ char* map_pages(int advice) {
   madvise(pages, kHostBytes, advice);
   std::memset(pages, 0x5A, kHostBytes);
   return pages;
-}
-
-// xferbench starts each copy with cold caches, too.
-void flush(char* memory) {
-  for (size_t i = 0; i < kHostBytes; i += 64) _mm_clflushopt(memory + i);
-  _mm_mfence();
 }
 
 void touch(const volatile char* memory) {
@@ -256,8 +260,8 @@ int main(int argc, char** argv) {
   CHECK(cudaMallocHost(&list, kScatterBytes / kPage * sizeof(Piece)));
   CHECK(cudaMalloc(&list_on_gpu, kScatterBytes / kPage * sizeof(Piece)));
   for (const size_t piece : {4 * kKiB, 32 * kKiB, 256 * kKiB}) {
-    scatter("CPU 00 -> GPU 00", host, other, piece, list, list_on_gpu);
-    scatter("GPU 00 -> CPU 00", gpu, host, piece, list, list_on_gpu);
-    scatter("GPU 00 -> GPU 00", gpu, other, piece, list, list_on_gpu);
+    scatter("CPU 00 -> GPU 00", host, other, host, piece, list, list_on_gpu);
+    scatter("GPU 00 -> CPU 00", gpu, host, host, piece, list, list_on_gpu);
+    scatter("GPU 00 -> GPU 00", gpu, other, nullptr, piece, list, list_on_gpu);
   }
 }

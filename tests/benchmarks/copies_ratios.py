@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Hold `scatter` and `hostmem` against plain CUDA in one run: copies_ratios.py XFERBENCH BASELINE [ROUNDS]
 
-BASELINE is the program built from copies_baseline.cu. The two take turns for three rounds, on the CPUs of
+BASELINE is the program built from copies_baseline.cu. The two take turns for five rounds, on the CPUs of
 NUMA node 0, and medians are compared. Exits 1 if a ratio misses its target.
 """
 
@@ -61,4 +61,4 @@ def main(xferbench: str, baseline: str, round_count: int) -> int:
 if __name__ == "__main__":
     if len(sys.argv) not in (3, 4):
         sys.exit(__doc__)
-    sys.exit(main(sys.argv[1], sys.argv[2], int(sys.argv[3]) if len(sys.argv) > 3 else 3))
+    sys.exit(main(sys.argv[1], sys.argv[2], int(sys.argv[3]) if len(sys.argv) > 3 else 5))
