@@ -57,7 +57,8 @@ class Hbm final : public TablePreset {
         list_setting("NUM_SUB_EXECS", block_counts_, at_least(1), "Block counts to try")
             .when_unset("all CUs"),
         integer_setting("PREWARM_MSEC", prewarm_ms_, between(0, 600'000),
-                        "Warm up each test for about this long"),
+                        "Warm up each test for about this long")
+            .when_unset("50 for each GPU's first test"),
         integer_setting({"SHOW_DETAILS", kCommonName}, detail_, between(0, 2),
                         "1 adds a row for each test, 2 also for each launch"),
         switch_setting({"SHOW_EXTRA", kCommonName}, show_winner_, "Show the settings of each GPU's winner"),
@@ -87,7 +88,7 @@ class Hbm final : public TablePreset {
         const ReadShape shape = shapes_[number];
         const std::uint64_t size =
             (bytes() + shape.step_bytes() - 1) / shape.step_bytes() * shape.step_bytes();
-        begin_test(label(index, shape), adjustment(shape, machine().gpus[index]));
+        begin_test(label(index, shape), adjustment(shape, machine().gpus[index], number == 0));
         for (size_t gpu = index; gpu < gpus.size(); gpu += *gpu_choice_.count) {  // this index on every rank
           const Route read = {{gpus[gpu]}, executor_on(gpus[gpu]), {}};
           join(cell_map_, {gpu, number}, {{Transfer{read, size, shape.blocks}}});
@@ -131,11 +132,12 @@ class Hbm final : public TablePreset {
                        shape.unroll, shape.element_bytes, shape.non_temporal ? " non-temporal" : "");
   }
 
-  [[nodiscard]] Adjust adjustment(const ReadShape& shape, const Gpu& gpu) const {
+  [[nodiscard]] Adjust adjustment(const ReadShape& shape, const Gpu& gpu, bool is_gpus_first) const {
     // The engine takes a count of warm-ups, so PREWARM_MSEC becomes as many launches at the memory's peak.
     const double peak_gbps = gpu.memory_peak_gbps > 0 ? gpu.memory_peak_gbps : 1000;
     const double launch_ms = std::max(0.05, static_cast<double>(bytes()) / peak_gbps / 1e6);
-    const int warmups = static_cast<int>(std::ceil(prewarm_ms_ / launch_ms));
+    const int prewarm_ms = prewarm_ms_.value_or(is_gpus_first ? 50 : 0);
+    const int warmups = static_cast<int>(std::ceil(prewarm_ms / launch_ms));
     return [shape, warmups](Settings& settings) {
       settings.run.warmups = std::max(settings.run.warmups, warmups);
       if (shape.blocks == 0) return;
@@ -234,7 +236,7 @@ class Hbm final : public TablePreset {
   std::vector<int> element_sizes_ = {16, 8};
   std::optional<int> temporal_mask_;
   std::optional<int> buffers_;
-  int prewarm_ms_ = 50;
+  std::optional<int> prewarm_ms_;
   int criterion_ = 0;
   int detail_ = 0;
   bool show_winner_ = false;
