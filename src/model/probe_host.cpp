@@ -43,9 +43,10 @@ void add_atomically(AtomicType type, const AtomicAddends& addends, std::span<std
   }
 }
 
-void write_links(const ChaseCycle& cycle, std::span<std::uint32_t> words) {
-  std::uint32_t word = cycle.word_at(0);
-  for (std::uint64_t step = 1; step <= cycle.lines; ++step) {
+void write_links(const ChaseCycle& cycle, std::uint64_t first, std::uint64_t end,
+                 std::span<std::uint32_t> words) {
+  std::uint32_t word = cycle.word_at(first);
+  for (std::uint64_t step = first + 1; step <= end; ++step) {
     const std::uint32_t next = cycle.word_at(step);
     words[word] = next;
     word = next;

@@ -97,6 +97,18 @@ bool has_open_counts(const TestSpec& test, bool with_storage) {
                              [&](const auto& entry) { return is_open(entry.second, with_storage); });
 }
 
+double trial_share(const TestSpec& test, const std::function<double(double)>& time_of_share) {
+  constexpr double kLeastBytes = 32 << 20;  // gives every block of a large GPU several tiles
+  constexpr double kEnoughMs = 0.5;         // the start and the end of a kernel are about 1% of this
+  double least = 0;
+  for (const Entry& entry : test.entries) {
+    const auto* transfer = std::get_if<Transfer>(&entry);
+    if (transfer == nullptr || transfer->piece_bytes != 0 || touches_storage(transfer->route)) return 1;
+    least = std::max(least, kLeastBytes / static_cast<double>(transfer->bytes));
+  }
+  return least >= 1 ? 1 : std::clamp(least * kEnoughMs / time_of_share(least), least, 1.0);
+}
+
 int best_count(const TestSpec& test, const Settings& settings, const Cluster& cluster,
                const std::function<double(int)>& time_with, bool with_storage) {
   // A later count must win by more than the noise, so that runs agree on their choice.

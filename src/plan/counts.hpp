@@ -22,4 +22,8 @@ bool has_open_counts(const TestSpec& test, bool with_storage = false);
 int best_count(const TestSpec& test, const Settings& settings, const Cluster& cluster,
                const std::function<double(int)>& time_with, bool with_storage = false);
 
+// The share of each transfer's bytes that is enough to compare counts by. `time_of_share` runs the test on a
+// share, and returns the milliseconds.
+double trial_share(const TestSpec& test, const std::function<double(double)>& time_of_share);
+
 }  // namespace xferbench

@@ -5,12 +5,14 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 
 #include "model/entry_locations.hpp"
 #include "model/pattern_host.hpp"
 #include "plan/check.hpp"
 #include "plan/reach.hpp"
 #include "run/collective_layout.hpp"
+#include "run/memory/host_cache.hpp"
 #include "topology/storage/drive_facts.hpp"
 
 namespace xferbench {
@@ -40,8 +42,17 @@ std::vector<PieceSlots> piece_slots(const Pattern& result) {
   return pieces;
 }
 
+// Some hosts slow a GPU's first write to a line that a CPU has written, so that GPU writes the poison again.
+// A copy engine feels this far more than a kernel, which is slowed only while a cache holds the line.
+bool repeats_poison(const Executor& executor, const Memory& destination, CacheMode cache) {
+  const MemoryTraits& traits = traits_of(destination.kind);
+  const bool may_be_cached = cache == CacheMode::Warm || !kStreamingPassesCaches;
+  return runs_on_gpu(executor.kind) && traits.lies_on == DeviceKind::Node && traits.pinned &&
+         (may_be_cached || !runs_as_kernel(executor.kind));
+}
+
 // `index` counts transfers only, so other entries in a test do not change a transfer's data.
-void lay_out_transfer(Layout& layout, const Transfer& transfer, size_t entry, size_t index,
+void lay_out_transfer(Layout& layout, const Transfer& transfer, size_t entry, size_t index, CacheMode cache,
                       const Cluster& cluster) {
   const bool with_rank = cluster.size() > 1;
   const Route& route = transfer.route;
@@ -61,6 +72,7 @@ void lay_out_transfer(Layout& layout, const Transfer& transfer, size_t entry, si
     work.slot_words = result.grid.slot_words;
   }
   const std::uint64_t bytes = buffer_bytes_of(transfer);
+  const size_t first_buffer = layout.buffers.size();
   for (const Memory& memory : route.sources) {
     const size_t position = work.sources.size();
     const bool is_users_data = is_storage(memory.kind) && drive_of(memory, cluster).is_users();
@@ -73,10 +85,11 @@ void lay_out_transfer(Layout& layout, const Transfer& transfer, size_t entry, si
     const Expectation expectation{Role::Destination, result,
                                   name("destination", work.destinations.size(), memory), entry};
     work.destinations.push_back({add_buffer_for(layout, route.executor, memory, bytes, expectation)});
-    const MemoryTraits& traits = traits_of(memory.kind);
-    if (runs_on_gpu(route.executor.kind) && traits.lies_on == DeviceKind::Node && traits.pinned)
+    if (repeats_poison(route.executor, memory, cache))
       layout.buffers.back().gpu_writer = route.executor.index;
   }
+  for (BufferRequest& buffer : std::span(layout.buffers).subspan(first_buffer))
+    buffer.any_pinning = transfer.piece_bytes == 0;
   layout.assignment.items.emplace_back(std::move(work));
 }
 
@@ -150,7 +163,7 @@ Layout lay_out(const TestSpec& test, const Settings& settings, const Cluster& cl
   const auto transfers = entries_of<Transfer>(test);
   for (size_t index = 0; index < transfers.size(); ++index) {
     const auto& [entry, transfer] = transfers[index];
-    if (takes(entry)) lay_out_transfer(layout, transfer, entry, index, cluster);
+    if (takes(entry)) lay_out_transfer(layout, transfer, entry, index, settings.run.cache, cluster);
   }
   for (const auto& [entry, pingpong] : entries_of<PingPong>(test)) {
     if (takes(entry)) lay_out_pingpong(layout, pingpong, entry, entry_label(test, entry, cluster), settings);

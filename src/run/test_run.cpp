@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "plan/counts.hpp"
+#include "run/cache_uses.hpp"
 
 namespace xferbench {
 namespace {
@@ -48,6 +49,15 @@ Assignment with_count(Assignment assignment, int count, bool with_storage) {
   return assignment;
 }
 
+// Each transfer is cut down to its first bytes.
+Assignment share_of(Assignment assignment, double share) {
+  for (WorkItem& item : assignment.items) {
+    if (auto* work = std::get_if<Work>(&item))
+      work->bytes = 4 * static_cast<std::uint64_t>(share * static_cast<double>(work->bytes) / 4);
+  }
+  return assignment;
+}
+
 }  // namespace
 
 TestRun::TestRun(EngineResources& resources, const TestSpec& test, const Settings& settings)
@@ -64,14 +74,18 @@ TestRun::TestRun(EngineResources& resources, const TestSpec& test, const Setting
 
 void TestRun::measure(TestResult& result) {
   allocate(result);
+  steps_.begin(Step::Fill);
   fill();
+  steps_.begin(Step::ChooseCount);
   for (const bool with_storage : {false, true}) {
     if (has_open_counts(test_, with_storage)) choose_counts(result, with_storage);
   }
+  steps_.begin(Step::GetReady);
   prepare_jobs(jobs_, layout_.assignment);
   if (faulty_) prepare_jobs(faulty_jobs_, *faulty_);
   pause("Buffers are ready. Press Enter to start");
 
+  steps_.begin(Step::WarmUp);
   for (std::int64_t number = -settings_.run.warmups; number < 0; ++number) {
     run_iteration({.number = number}, jobs_for(number));
     if (phases_.interrupted()) throw Interrupted();
@@ -87,6 +101,7 @@ void TestRun::measure(TestResult& result) {
     if (settings_.display.verbose || settings_.run.interactive)
       inform("Every destination and guard is right: PASS");
   }
+  if (settings_.display.verbose) inform(steps_.text());
   log.close(settings_);
   phases_.collect([&] { return std::move(log); },
                   [&](std::vector<SampleLog> logs) { merge_logs(std::move(logs), result); });
@@ -105,17 +120,7 @@ void TestRun::allocate(TestResult& result) {
       });
   if (resources_.communicator.size() > 1) exchange_handles();
 
-  const auto note_use = [&](const BufferRef& ref, bool written, const Executor& executor) {
-    BufferUse use{ref.buffer, written};
-    if (runs_on_gpu(executor.kind) && executor.rank == resources_.rank) use.gpu = executor.index;
-    if (buffers_.is_local(ref.buffer)) cache_uses_[buffers_.at(ref.buffer).home].push_back(use);
-  };
-  for (const Work& work : layout_.assignment.all<Work>()) {
-    for (const BufferRef& ref : work.sources) note_use(ref, false, work.executor);
-    for (const BufferRef& ref : work.destinations) note_use(ref, true, work.executor);
-    if (runs_as_kernel(work.executor.kind) && work.executor.rank == resources_.rank)
-      cache_uses_.try_emplace({DeviceKind::Gpu, work.executor.index});
-  }
+  cache_uses_ = cache_uses_of(layout_.assignment, buffers_);
   // Each rank has a layout of its own, so the test decides whether all take this step.
   const auto has_storage = [](const auto& entry) { return touches_storage(entry.second.route); };
   if (settings_.data.always_validate >= 0 && std::ranges::any_of(entries_of<Transfer>(test_), has_storage))
@@ -177,17 +182,22 @@ void TestRun::prepare_jobs(std::unique_ptr<JobSet>& jobs, const Assignment& assi
 
 void TestRun::choose_counts(TestResult& result, bool with_storage) {
   constexpr int kTrials = 3;
-  const auto time_with = [&](int candidate) {
+  const auto best_ms_of = [&](int trials, int candidate, double share) {
     Assignment trial_work = with_count(layout_.assignment, candidate, with_storage);
     std::erase_if(trial_work.items, lacks_count);  // they have a search of their own
-    prepare_jobs(jobs_, trial_work);
+    prepare_jobs(jobs_, share_of(std::move(trial_work), share));
     double best_ms = std::numeric_limits<double>::max();
-    for (int trial = 0; trial < kTrials; ++trial) {
+    for (int trial = 0; trial < trials; ++trial) {
       const Timing own = run_iteration({.number = -1, .cold_start = true}, *jobs_);
       best_ms = std::min(best_ms, on_slowest_rank(own.longest_executor_ms));
     }
     if (phases_.interrupted()) throw Interrupted();
     return best_ms;
+  };
+  std::optional<double> share;
+  const auto time_with = [&](int candidate) {
+    if (!share) share = trial_share(test_, [&](double part) { return best_ms_of(1, candidate, part); });
+    return best_ms_of(kTrials, candidate, *share);
   };
   const int count = best_count(test_, settings_, resources_.cluster, time_with, with_storage);
   layout_.assignment = with_count(layout_.assignment, count, with_storage);
@@ -223,14 +233,22 @@ void TestRun::run_timed_iterations(SampleLog& log) {
 
 TestRun::Timing TestRun::run_iteration(const Iteration& iteration, JobSet& jobs) {
   const double timeout_s = settings_.run.timeout_s;
+  const auto begin = [&](Step step) {
+    if (iteration.number >= 0) steps_.begin(step);
+  };
   phases_.step([&] {
+    begin(Step::Poison);
     if (iteration.poisoned) validator_->poison_destinations();
+    begin(Step::GetReady);
     validator_->clear_flags();
     jobs.reset();
+    begin(Step::Caches);
     if (iteration.cold_start) buffers_.prepare_caches(cache_uses_, iteration.poisoned);
   });
+  begin(Step::GetReady);
   phases_.step([&] { jobs.arm(timeout_s); });
   resources_.communicator.barrier();  // unlike a phase, it ends on all ranks at once
+  begin(Step::Run);
   Timing own;
   phases_.step([&] {
     outcomes_ = {};
@@ -248,6 +266,7 @@ double TestRun::on_slowest_rank(double own_ms) {
 }
 
 void TestRun::check_iteration(std::int64_t number) {
+  steps_.begin(Step::Check);
   const std::string moment = moment_of(number);
   try {
     phases_.step([&] {

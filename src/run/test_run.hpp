@@ -13,6 +13,7 @@
 #include "run/layout.hpp"
 #include "run/outcomes.hpp"
 #include "run/phases.hpp"
+#include "run/step_times.hpp"
 #include "run/validation/validator.hpp"
 
 namespace xferbench {
@@ -76,6 +77,7 @@ class TestRun {
   void inform(const std::string& text) const;
   void pause(const std::string& prompt);
 
+  StepTimes steps_;
   EngineResources& resources_;
   const TestSpec test_;
   const Settings settings_;

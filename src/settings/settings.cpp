@@ -118,7 +118,7 @@ SettingTable display_rows(DisplaySettings& display) {
       sorted_set_setting({"SHOW_PERCENTILES", kCommandOnly}, display.percentiles, between(1, 99),
                          "Percentiles of the iteration time, and of ping-pong laps, to show"),
       switch_setting({"TB_VERBOSE", kPerRank}, display.verbose,
-                     "Describe allocation and validation on standard error"),
+                     "Describe allocation, validation and the time of each step on standard error"),
   };
 }
 

@@ -43,7 +43,7 @@ void emulate(const AtomicsKernel& call, EmulatedLaunch& launch) {
 void emulate(const LinkKernel& call, EmulatedLaunch& launch) {
   const auto words = launch.reach(call.words, std::uint64_t{call.cycle.lines} * kChaseLineBytes / 4);
   launch.run_blocks(1, [&](std::uint32_t) {
-    if (call.damaged == nullptr) write_links(call.cycle, words);
+    if (call.damaged == nullptr) write_links(call.cycle, 0, call.cycle.lines, words);
     for (std::uint32_t step = 0; step < call.cycle.lines; ++step) {
       std::uint32_t* link = call.words + call.cycle.word_at(step) + chase_address_word(call.words);
       std::uint64_t& address = launch.reach(reinterpret_cast<std::uint64_t*>(link)).front();

@@ -35,7 +35,8 @@ TEST(ProbePatterns, AChaseMeetsEveryLineOnceAndInNoRegularOrder) {
   for (const std::uint32_t lines : {1U, 2U, 3U, 128U, 1000U}) {
     const ChaseCycle cycle{lines, 0x1234'5678'9ABC'DEF0};
     std::vector<std::uint32_t> words(lines * kChaseLineBytes / 4, ~0U);
-    write_links(cycle, words);
+    write_links(cycle, 0, cycle.lines / 3, words);
+    write_links(cycle, cycle.lines / 3, cycle.lines, words);
     std::set<std::uint32_t> met;
     std::set<std::uint32_t> strides;
     ChaseTrail trail{.word = cycle.word_at(0)};

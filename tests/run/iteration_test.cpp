@@ -1,7 +1,9 @@
 #include <atomic>
+#include <cstdint>
 #include <string>
 #include <variant>
 
+#include "run/memory/host_cache.hpp"
 #include "tests/run/running.hpp"
 #include "tests/run/tampering_runtime.hpp"
 
@@ -55,10 +57,13 @@ TEST_P(Iterations, TheCacheIsEvictedWithTheTestsOwnKindOfTrafficUnlessWarm) {
 TEST_P(Iterations, AGpuRepeatsThePoisonOfTheHostMemoryThatItWrites) {
   settings.run.warmups = 0;
   settings.run.iterations = 1;
-  EXPECT_EQ(launches_for("1 2 N G0 C0"), " fill evict-r gate RUN");
+  EXPECT_EQ(launches_for("1 2 N G0 C0"),
+            kStreamingPassesCaches ? " evict-r gate RUN" : " fill evict-r gate RUN");
   EXPECT_EQ(launches_for("1 1 G0 D0 C0"), " fill check fill evict-r gate check");
   EXPECT_EQ(launches_for("1 1 G0 D0 H0"), " fill check evict-r check");
   EXPECT_EQ(launches_for("1 1 C0 C0 C0"), "");
+  settings.run.cache = CacheMode::Warm;
+  EXPECT_EQ(launches_for("1 2 N G0 C0"), " fill gate RUN");
 }
 
 TEST_P(Iterations, AGpuRewritesThePinnedSourceThatItIsToFindWarm) {
@@ -79,6 +84,13 @@ TEST_P(Iterations, AGpuRewritesThePinnedSourceThatItIsToFindWarm) {
   EXPECT_EQ(copies_for("1 2 C0 G0 G0"), 2 * settings.run.iterations);
   EXPECT_EQ(copies_for("1 2 G0 G0 C0"), 0);
   EXPECT_EQ(copies_for("1 2 C0 C0 C0"), 0);
+}
+
+TEST_P(Iterations, AfterShortTrialsTheChosenCountMovesEveryByte) {
+  bytes = (std::uint64_t{96} << 20) + 4;
+  settings.run.warmups = 0;
+  settings.run.iterations = 1;
+  expect_pass("1 0 C0 G0 G0");
 }
 
 TEST_P(Iterations, ALinkThatLosesPoisonAndDataAlikeFails) {

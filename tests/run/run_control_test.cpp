@@ -1,5 +1,7 @@
 #include <atomic>
+#include <map>
 #include <numeric>
+#include <regex>
 
 #include "base/error.hpp"
 #include "plan/counts.hpp"
@@ -31,6 +33,25 @@ TEST_P(RunControl, AnInteractiveRunPausesBeforeTheWorkAndBeforeTheLastCheck) {
   expect_pass("2 1 (N G0 G0)+1(N G0 G0) (G0 G0 C0)");
   EXPECT_THAT(said, ElementsAre(HasSubstr("Transfer 1, destination 0 (C0): 100012 bytes at 0x"),
                                 HasSubstr("to start"), HasSubstr("to check"), HasSubstr("PASS")));
+}
+
+TEST_P(RunControl, AVerboseRunSaysWhereItsTimeWent) {
+  std::vector<std::string> said;
+  hooks.inform = [&](const std::string& text) { said.push_back(text); };
+  settings.display.verbose = true;
+  const Clock::time_point began = Clock::now();
+  const std::vector<double> timed = expect_pass("1 1 G0 G0 C0").wall_samples_ms;
+  const double whole_ms = ms_between(began, Clock::now());
+
+  constexpr double kRounding = 0.5;
+  std::map<std::string, double> steps;
+  double sum = 0;
+  const std::regex step("[:,] ([a-z ]+) ([0-9.]+)");
+  for (std::sregex_iterator found(said.back().begin(), said.back().end(), step), end; found != end; ++found)
+    sum += steps[(*found)[1]] = std::stod((*found)[2]);
+  EXPECT_EQ(steps.size(), 9U) << said.back();
+  EXPECT_GE(steps["run"] + kRounding, std::accumulate(timed.begin(), timed.end(), 0.0));
+  EXPECT_LE(sum, whole_ms + kRounding);
 }
 
 TEST_P(RunControl, WorkThatOutlastsTheTimeoutFailsAndTheNextTestRuns) {
@@ -69,6 +90,19 @@ TEST(CountSearch, HalvesTheGpusShareWhileThatCostsLittle) {
   };
   EXPECT_EQ(best_count(test, {}, cluster, time_with), 16);
   EXPECT_THAT(tried, ElementsAre(64, 32, 16, 8));
+}
+
+TEST(CountSearch, ItsTrialsTakeHalfAMillisecondButAtLeast32M) {
+  const Cluster cluster = {make_machine({.gpus = 1})};
+  const auto mib_at = [&](const std::string& line, double mib, double mib_per_ms) {
+    const TestSpec test = planned_line(line, static_cast<std::uint64_t>(mib) << 20, {}, cluster);
+    return mib * trial_share(test, [&](double share) { return share * mib / mib_per_ms; });
+  };
+  EXPECT_DOUBLE_EQ(mib_at("1 0 C0 G0 G0", 256, 50), 32);
+  EXPECT_DOUBLE_EQ(mib_at("1 0 G0 G0 G0", 256, 200), 100);
+  EXPECT_DOUBLE_EQ(mib_at("1 0 G0 G0 G0", 256, 2000), 256);
+  EXPECT_DOUBLE_EQ(mib_at("1 0 C0 G0 G0", 16, 1), 16);
+  EXPECT_DOUBLE_EQ(mib_at("-2 (C0 G0 G0 0 256M) (G0 G0 C0 1 64M)", 256, 50), 128);
 }
 
 }  // namespace

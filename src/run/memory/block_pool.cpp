@@ -25,6 +25,16 @@ BlockType block_type_of(const Machine& machine, const Memory& memory, Sharing sh
   return {{DeviceKind::Node, node_of(machine, memory)}, kind, Sharing::None};
 }
 
+// CUDA clears new pinned memory with one thread, where we use many. On x86 both ways give small pages, and
+// the same figures. On other hosts, and on AMD, the runtime's own memory differs from ordinary pages.
+bool pins_sooner_in_place([[maybe_unused]] const Machine& machine, [[maybe_unused]] std::uint64_t bytes) {
+#if defined(__x86_64__)
+  return machine.vendor == GpuVendor::Nvidia && bytes >= 32 * kMiB;
+#else
+  return false;
+#endif
+}
+
 Block::Block(const Machine& machine, GpuRuntime* runtime, int pinning_gpu, const BlockType& type,
              std::uint64_t bytes) {
   if (type.site.device == DeviceKind::Gpu) {
@@ -34,6 +44,9 @@ Block::Block(const Machine& machine, GpuRuntime* runtime, int pinning_gpu, const
   const MemoryTraits& traits = traits_of(type.kind);
   if (!traits.migrates) {
     if (pinning_gpu < std::ssize(machine.gpus) && machine.gpus[pinning_gpu].busy) runtime = nullptr;
+    if (type.pinned_in_place && runtime != nullptr &&
+        try_pinning_in_place(machine, *runtime, pinning_gpu, type.site, bytes))
+      return;
     allocate_on_node(machine, runtime, pinning_gpu, type, bytes);
     if (traits.pinned && pages_ && runtime != nullptr)
       registration_ = pin_in_place(*runtime, pinning_gpu, {data(), bytes});
@@ -50,6 +63,20 @@ Block::Block(const Machine& machine, GpuRuntime* runtime, int pinning_gpu, const
   }
 }
 
+bool Block::try_pinning_in_place(const Machine& machine, GpuRuntime& runtime, int gpu, const Site& site,
+                                 std::uint64_t bytes) {
+  allocate_on_node(machine, &runtime, gpu, {site, MemoryKind::Registered}, bytes);
+  try {
+    registration_ = runtime.register_host(gpu, {data(), bytes});
+  } catch (const RunError&) {
+    registration_.reset();  // some sandboxes refuse this with an error of their own
+  }
+  if (registration_ && has_one_address()) return true;
+  registration_.reset();
+  pages_.reset();
+  return false;
+}
+
 void Block::allocate_on_node(const Machine& machine, GpuRuntime* runtime, int pinning_gpu,
                              const BlockType& type, std::uint64_t bytes) {
   const int index = type.site.index;
@@ -62,7 +89,7 @@ void Block::allocate_on_node(const Machine& machine, GpuRuntime* runtime, int pi
       if (os_node) policy.emplace(*os_node);
       allocation_ = runtime->allocate_pinned(pinning_gpu, type.kind, bytes);
     }
-    for_ranges_on_node(machine, index, bytes, [&](std::uint64_t begin, std::uint64_t end) {
+    for_chunks_on_node(machine, index, bytes, [&](std::uint64_t begin, std::uint64_t end) {
       for (std::uint64_t offset = begin; offset < end; offset += 4 * kKiB) data()[offset] = std::byte{1};
     });
   };

@@ -21,11 +21,15 @@ struct BlockType {
   Site site;
   MemoryKind kind = MemoryKind::Unpinned;  // never P, which is C on the GPU's node
   Sharing sharing = Sharing::None;
+  bool pinned_in_place = false;  // kind C may be allocated as kind E is, which is quicker
 
   auto operator<=>(const BlockType&) const = default;
 };
 
 BlockType block_type_of(const Machine& machine, const Memory& memory, Sharing sharing);
+
+// Whether C memory of this size is better pinned in place than allocated by the runtime.
+bool pins_sooner_in_place(const Machine& machine, std::uint64_t bytes);
 
 // One allocation. Host memory is touched, and verified to lie on its node. Failures throw RunError.
 class Block {
@@ -45,6 +49,8 @@ class Block {
  private:
   void allocate_on_node(const Machine& machine, GpuRuntime* runtime, int pinning_gpu, const BlockType& type,
                         std::uint64_t bytes);
+  bool try_pinning_in_place(const Machine& machine, GpuRuntime& runtime, int gpu, const Site& site,
+                            std::uint64_t bytes);
   void verify_placement(int node, int os_node, std::uint64_t bytes, bool bound);
 
   std::unique_ptr<HostPages> pages_;

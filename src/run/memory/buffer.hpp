@@ -31,7 +31,7 @@ struct Buffer {
   // The runtime's allocation around all of it; null for memory that the GPU runtime did not make.
   const GpuAllocation* allocation = nullptr;
   Site home;                      // whose owner fills and checks it
-  std::optional<int> gpu_writer;  // of pinned host memory: the GPU that writes it
+  std::optional<int> gpu_writer;  // of pinned host memory: the GPU that repeats its poison
   bool is_users_data = false;     // it is only read, and has no guards
 
   // Throws RunError if it has no address.

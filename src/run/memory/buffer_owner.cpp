@@ -17,8 +17,14 @@ BufferRef word_of(const PatternRegion& region, std::uint64_t word) {
 // `found` holds the region's words from index `first` on.
 void tally_words(const PatternRegion& region, std::uint64_t first, std::span<const std::uint32_t> found,
                  CheckTally& tally) {
+  constexpr size_t kLineWords = 16;
+  constexpr size_t kWordsAhead = 1024;
   for_pattern_pieces(region.pattern, first, first + found.size(), [&](std::uint64_t index, auto expected) {
     const std::uint32_t* actual = &found[index - first];
+    // The CPU's own prefetcher rests while the pattern is computed.
+    for (size_t i = index - first + kWordsAhead, end = std::min(i + expected.size(), found.size()); i < end;
+         i += kLineWords)
+      __builtin_prefetch(&found[i], 0, 2);
     if (std::memcmp(actual, expected.data(), expected.size_bytes()) == 0) {
       tally.matches += expected.size();
     } else {
@@ -66,7 +72,7 @@ CheckTally BufferOwner::check_in_place(const PatternRegion& region, int node) co
   const std::uint32_t* words = buffers_.address(region.start);
   CheckTally total;
   std::mutex adding;
-  for_ranges_on_node(buffers_.machine, node, 4 * region.words, [&](std::uint64_t begin, std::uint64_t end) {
+  for_chunks_on_node(buffers_.machine, node, 4 * region.words, [&](std::uint64_t begin, std::uint64_t end) {
     CheckTally share;
     tally_words(region, begin / 4, {words + begin / 4, words + end / 4}, share);
     const std::lock_guard lock(adding);

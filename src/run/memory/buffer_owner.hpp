@@ -24,10 +24,11 @@ struct PatternRegion {
   bool wants_checksum = false;
 };
 
-// Calls `use(index, words)` for pieces of the pattern that fit the L1 cache.
+// Calls `use(index, words)` for pieces of the pattern. They are so short that the memory works on one
+// while the next is computed.
 template <class Use>
 void for_pattern_pieces(const Pattern& pattern, std::uint64_t begin, std::uint64_t end, const Use& use) {
-  std::array<std::uint32_t, 1024> piece;
+  std::array<std::uint32_t, 256> piece;
   for (std::uint64_t index = begin; index < end; index += piece.size()) {
     const std::span words(piece.data(), std::min<std::uint64_t>(piece.size(), end - index));
     generate_words(pattern, index, words);
@@ -38,7 +39,8 @@ void for_pattern_pieces(const Pattern& pattern, std::uint64_t begin, std::uint64
 struct BufferUse {
   size_t buffer = 0;
   bool written = false;
-  std::optional<int> gpu;  // of this rank, if the executor runs on one
+  std::optional<int> gpu;        // of this rank, if the executor runs on one
+  bool by_device_alone = false;  // a GPU or a NIC reaches it without any CPU
 };
 
 // Does all untimed work on the buffers of one site. Only read() and write() are required; the other

@@ -30,7 +30,9 @@ std::set<std::string> BufferSet::allocate(BlockPool& pool, std::span<const Buffe
     Buffer& buffer =
         buffers_.emplace_back(Buffer{request.memory, request.bytes, kGuardBytes + settings.data.byte_offset});
     if (!is_local(number)) continue;
-    const BlockType type = block_type_of(machine, request.memory, request.sharing);
+    BlockType type = block_type_of(machine, request.memory, request.sharing);
+    type.pinned_in_place = request.any_pinning && type.kind == MemoryKind::Pinned &&
+                           pins_sooner_in_place(machine, request.bytes);
     buffer.home = request.home.value_or(type.site);
     buffer.gpu_writer = request.gpu_writer;
     buffer.is_users_data = request.is_users_data;

@@ -25,6 +25,7 @@ struct BufferRequest {
   std::optional<Site> home;  // if not the node or GPU that `memory` names
   std::optional<int> gpu_writer;
   bool is_users_data = false;
+  bool any_pinning = false;  // the way in which C memory was pinned is no part of what is measured
 };
 
 // The sites whose caches a test's transfers pass through, each with the buffers that they use there.
@@ -85,7 +86,7 @@ class BufferSet : public MemoryContext {
 // returns when its work is complete.
 
 void fill_regions(BufferSet& buffers, std::span<const PatternRegion> regions);
-// Only the regions in host memory that a GPU writes, each by that GPU.
+// Only the regions that have a `gpu_writer`, each by that GPU.
 void fill_by_gpu_writers(BufferSet& buffers, std::span<const PatternRegion> regions);
 std::vector<CheckTally> check_regions(BufferSet& buffers, std::span<const PatternRegion> regions);
 

@@ -4,6 +4,7 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cerrno>
 #include <cstring>
 #include <future>
@@ -13,6 +14,31 @@
 #include "model/slices.hpp"
 
 namespace xferbench {
+namespace {
+
+constexpr std::uint64_t kChunkBytes = 2 * kMiB;  // a huge page, and enough work to pay for a thread
+
+const std::vector<int>& cpus_that_serve(const Machine& machine, int node) {
+  const NumaNode* home = &machine.nodes.at(node);
+  for (const NumaNode& other : machine.nodes) {
+    if (home->cpus.empty()) home = &other;
+  }
+  return home->cpus;
+}
+
+std::uint64_t threads_for(std::uint64_t bytes, const std::vector<int>& cpus) {
+  constexpr std::uint64_t kMostThreads = 32;
+  return std::min<std::uint64_t>({bytes / kChunkBytes, cpus.size(), kMostThreads});
+}
+
+void run_threads(std::uint64_t count, const std::function<void(std::uint64_t)>& work) {
+  std::vector<std::future<void>> threads;
+  threads.reserve(count);
+  for (std::uint64_t i = 0; i < count; ++i) threads.push_back(std::async(std::launch::async, work, i));
+  for (std::future<void>& thread : threads) thread.get();
+}
+
+}  // namespace
 
 void pin_this_thread(const std::vector<int>& cpus) {
   std::vector<cpu_set_t> set(static_cast<size_t>(std::ranges::max(cpus)) / CPU_SETSIZE + 1);
@@ -23,30 +49,27 @@ void pin_this_thread(const std::vector<int>& cpus) {
   }
 }
 
-void for_ranges_on_node(const Machine& machine, int node, std::uint64_t bytes,
-                        const std::function<void(std::uint64_t, std::uint64_t)>& body) {
-  constexpr std::uint64_t kWorthAThread = 2 * kMiB;
-  constexpr std::uint64_t kMostThreads = 32;
-  const NumaNode* home = &machine.nodes.at(node);
-  for (const NumaNode& other : machine.nodes) {
-    if (home->cpus.empty()) home = &other;
-  }
-  const std::uint64_t threads =
-      std::min<std::uint64_t>({bytes / kWorthAThread, home->cpus.size(), kMostThreads});
-  if (threads <= 1) {
-    body(0, bytes);
-    return;
-  }
-  std::vector<std::future<void>> shares;
-  shares.reserve(threads);
-  for (std::uint64_t i = 0; i < threads; ++i) {
-    shares.push_back(std::async(std::launch::async, [&, i] {
-      pin_this_thread({home->cpus[i]});
-      const WordRange share = slice_of(bytes, 4 * kKiB, threads, i);
-      body(share.begin, share.end);
-    }));
-  }
-  for (std::future<void>& share : shares) share.get();
+void for_chunks_on_node(const Machine& machine, int node, std::uint64_t bytes, const RangeBody& body) {
+  const std::vector<int>& cpus = cpus_that_serve(machine, node);
+  const std::uint64_t threads = threads_for(bytes, cpus);
+  if (threads <= 1) return body(0, bytes);
+  std::atomic<std::uint64_t> next = 0;
+  run_threads(threads, [&](std::uint64_t /*thread*/) {
+    pin_this_thread(cpus);
+    for (std::uint64_t begin = 0; (begin = next.fetch_add(kChunkBytes)) < bytes;)
+      body(begin, std::min(begin + kChunkBytes, bytes));
+  });
+}
+
+void for_slices_on_node(const Machine& machine, int node, std::uint64_t bytes, const RangeBody& body) {
+  const std::vector<int>& cpus = cpus_that_serve(machine, node);
+  const std::uint64_t threads = threads_for(bytes, cpus);
+  if (threads <= 1) return body(0, bytes);
+  run_threads(threads, [&](std::uint64_t thread) {
+    pin_this_thread({cpus[thread]});
+    const WordRange share = slice_of(bytes, 4 * kKiB, threads, thread);
+    body(share.begin, share.end);
+  });
 }
 
 }  // namespace xferbench

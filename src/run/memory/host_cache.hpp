@@ -21,8 +21,11 @@ void load_into_caches(std::span<const std::byte> memory);
 
 #if defined(__x86_64__)
 inline constexpr bool kStreamingPassesCaches = true;
+// A device's reads leave nothing in the CPUs' caches, and its writes take at most an eighth of them.
+inline constexpr bool kDevicesSpareCaches = true;
 #else
 inline constexpr bool kStreamingPassesCaches = false;
+inline constexpr bool kDevicesSpareCaches = false;
 #endif
 
 // Copies past the caches where the CPU can. Call finish_streaming() before others look.

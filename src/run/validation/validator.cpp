@@ -69,8 +69,8 @@ void Validator::fill_sources_and_guards() {
   fill_regions(buffers_, regions);
 }
 
-// Some hosts slow a GPU's first write to a line that a CPU has touched, so that GPU poisons
-// last. The CPUs poison first all the same: a link that loses writes could lose the poison too.
+// Where a GPU repeats the poison, the CPUs write it first all the same: a link that loses writes could lose
+// the poison too.
 void Validator::poison_destinations() {
   fill_regions(buffers_, poison_);
   fill_by_gpu_writers(buffers_, poison_);

@@ -2,10 +2,12 @@
 
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "base/error.hpp"
 #include "base/units.hpp"
+#include "run/memory/cpu_affinity.hpp"
 #include "tests/platforms/platform_test.hpp"
 #include "tests/support/machines.hpp"
 
@@ -38,6 +40,31 @@ TEST(BlockPool, IdleBlocksNeverCrowdOutATestThatFits) {
     EXPECT_EQ(pool.acquire(requests, 0).size(), requests.size());
   const std::vector<BlockRequest> too_much = {{kOnGpu, 11 * kMiB}};
   EXPECT_THROW(pool.acquire(too_much, 0), RunError);
+}
+
+TEST(BlockPool, TheRuntimeAllocatesWhatItCannotPinInPlace) {
+  const std::vector<BlockRequest> requests = {
+      {{.site = {DeviceKind::Node, 0}, .kind = MemoryKind::Pinned, .pinned_in_place = true}, kMiB}};
+  for (const bool refuses : {false, true}) {
+    Machine machine = one_nvidia_gpu_machine();
+    machine.gpus[0].confidential = refuses;
+    const TestPlatform platform = emulated_platform(machine);
+    BlockPool pool(platform.cluster[0], platform.runtime.get());
+    EXPECT_EQ(pool.acquire(requests, 0).front()->allocation() != nullptr, refuses);
+  }
+}
+
+TEST(ChunksOnNode, CoverEveryByteOnce) {
+  const Machine machine = cpu_only_machine();
+  for (const auto cover : {for_chunks_on_node, for_slices_on_node}) {
+    for (const std::uint64_t bytes : {std::uint64_t{4}, 4 * kMiB, 9 * kMiB + 4}) {
+      std::vector<std::uint8_t> visits(bytes / 4);
+      cover(machine, 0, bytes, [&](std::uint64_t begin, std::uint64_t end) {
+        for (std::uint64_t word = begin / 4; word < end / 4; ++word) ++visits.at(word);
+      });
+      EXPECT_EQ(std::ranges::count(visits, 1), std::ssize(visits));
+    }
+  }
 }
 
 TEST(HostPages, PagesOfAnotherNodeAreCounted) {

@@ -7,6 +7,7 @@
 #include "model/probe_host.hpp"
 #include "run/executors/probes/probe_runner.hpp"
 #include "run/memory/buffer_set.hpp"
+#include "run/memory/cpu_affinity.hpp"
 #include "run/memory/gpu_workspace.hpp"
 #include "run/memory/host_cache.hpp"
 
@@ -90,9 +91,15 @@ class ChaseRunner final : public ProbeRunner {
     if (home().device == DeviceKind::Gpu) {
       run_link_kernel(home().index);
     } else {
-      write_links(cycle_, words);
-      // Lines left in this thread's cache would answer in place of the memory.
-      flush_from_caches(std::as_bytes(words));
+      const Machine& machine = setup_.context.machine();
+      const std::uint64_t bytes = cycle_.lines * kChaseLineBytes;
+      for_chunks_on_node(machine, home().index, bytes, [&](std::uint64_t begin, std::uint64_t end) {
+        write_links(cycle_, begin / kChaseLineBytes, end / kChaseLineBytes, words);
+      });
+      // Lines left in those threads' caches would answer in place of the memory.
+      for_chunks_on_node(machine, home().index, bytes, [&](std::uint64_t begin, std::uint64_t end) {
+        flush_from_caches(std::as_bytes(words).subspan(begin, end - begin));
+      });
     }
     setup_.launcher.add_thread(probe_.executor.index, [this, words] {
       trail_->word = cycle_.word_at(step_);
