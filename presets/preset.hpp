@@ -103,6 +103,8 @@ struct PresetInput {
   std::filesystem::path configs_folder;  // the shipped data files
   std::uint64_t bytes = 0;               // set by `prepare`: the size, or else the preset's default
   std::optional<double> seconds_left;    // for tests, if the preset's terms have a time limit
+  // False in a dry run and on ranks other than 0. The preset need then keep nothing for judging results.
+  bool gets_results = true;
 };
 
 // What a preset asks of the run around it.
@@ -162,6 +164,9 @@ struct PresetInfo {
   bool uses_collectives = false;       // each rank looks for NCCL or RCCL, and its machine tells of it
   // A rank that never joins gets an absent machine. The tests that need a lost rank fail, and the others run.
   bool outlives_lost_ranks = false;
+  // It has entries for each pair of ranks, so only rank 0 holds its tests, and sends the others their shares.
+  // The tests must fit a TestShare, and be all of `tests` or of a series, without follow-ups or `ends_run`.
+  bool pairs_ranks = false;
   std::function<std::unique_ptr<Preset>()> make;
 };
 

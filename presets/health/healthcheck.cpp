@@ -36,6 +36,15 @@ void measure_as_limit_asks(SurveyLink& link, const HealthLimit& limit) {
   }
 }
 
+// A limit for NICs is one between hosts, which a loopback cannot meet or miss.
+bool has_link_for_limit(LinkClass type, const Cluster& cluster) {
+  bool found = false;
+  for_each_link(type, cluster, [&](const SurveyLink& link) {
+    found = found || (!link.by_design && (!link.loopback || !link.flaw.empty()));
+  });
+  return found;
+}
+
 // A baseline is close to what sound links give, so at a smaller size they would fail, and a larger one could
 // hide a loss.
 void refuse_other_size(const HealthLimits& limits, std::uint64_t bytes) {
@@ -83,6 +92,7 @@ class Healthcheck final : public LinkPreset {
         {Text{fmt::format("{} has {}.", input.cluster.size() > 1 ? "Rank 0" : "This machine",
                           gpu_inventory(input.cluster.front()))},
          Text{criteria_line()}});
+    if (!input.gets_results) survey_.keep_only_samples();
     for (const LinkClass type : kHealthClasses) add_check(type, input, experiment);
     // A time limit has already shortened a timeout that was not given.
     const double users_timeout_s = input.settings.given.contains("XFERBENCH_TIMEOUT")
@@ -150,7 +160,14 @@ class Healthcheck final : public LinkPreset {
 
   void add_check_without_limit(LinkClass type, const PresetInput& input, Experiment& experiment) {
     const size_t earlier_tests = experiment.tests.size();
-    survey_.add(usual_links_of(type), link_bytes(type, input), experiment.tests);
+    const auto usual_links = [&](const LinkVisit& visit) {
+      for_each_link(type, input.cluster, [&](SurveyLink&& link) {
+        if (!is_usual(link)) return;
+        if (input.gets_results) add_parts(link, input.cluster);
+        visit(std::move(link));
+      });
+    };
+    survey_.add(usual_links, link_bytes(type, input), experiment.tests);
     const bool loops_back = is_nic_link(type) && input.cluster.size() == 1;  // no limit is for that
     if (limits_ && limits_->measured_hosts > 0 && !loops_back && experiment.tests.size() > earlier_tests) {
       experiment.warnings.push_back(
@@ -163,11 +180,7 @@ class Healthcheck final : public LinkPreset {
   void add_check(LinkClass type, const PresetInput& input, Experiment& experiment) {
     const HealthLimit* limit = limits_ ? limits_->find(type) : nullptr;
     if (limit == nullptr) return add_check_without_limit(type, input, experiment);
-    std::vector<SurveyLink> links = links_of(type, input.cluster);
-    // A limit for NICs is one between hosts, which a loopback cannot meet or miss.
-    if (std::ranges::all_of(links, [](const SurveyLink& link) {
-          return link.by_design || (link.loopback && link.flaw.empty());
-        })) {
+    if (!has_link_for_limit(type, input.cluster)) {
       if (!limits_file_) return;  // the shipped limits also serve a single GPU, which has no pair
       // Without peer access there are no reads, and the check of writes has failed those pairs already.
       if (type == LinkClass::PeerRead && limits_->find(LinkClass::GpuToGpu) != nullptr) return;
@@ -176,14 +189,17 @@ class Healthcheck final : public LinkPreset {
                       "devices or peer access with `xferbench doctor`, or give other --limits",
                       limits_->name, limit_key(type)));
     }
-    for (SurveyLink& link : links) {
-      measure_as_limit_asks(link, *limit);
-      if (link.flaw.empty() && !link.unusable.empty() && !link.by_design && !link.left_out)
-        link.flaw = fmt::format("{}, so it cannot reach the limit for {}", link.unusable, limits_->name);
-    }
+    const auto links = [&](const LinkVisit& visit) {
+      for_each_link(type, input.cluster, [&](SurveyLink&& link) {
+        if (input.gets_results) add_parts(link, input.cluster);
+        measure_as_limit_asks(link, *limit);
+        if (link.flaw.empty() && !link.unusable.empty() && !link.by_design && !link.left_out)
+          link.flaw = fmt::format("{}, so it cannot reach the limit for {}", link.unusable, limits_->name);
+        visit(std::move(link));
+      });
+    };
     const size_t first = experiment.tests.size();
-    survey_.add(std::move(links), input.size.value_or(limit->bytes.value_or(link_bytes(type, input))),
-                experiment.tests);
+    survey_.add(links, input.size.value_or(limit->bytes.value_or(link_bytes(type, input))), experiment.tests);
     for (size_t i = first; i < experiment.tests.size(); ++i) {
       experiment.tests[i].adjust = [limit](Settings& settings) { apply_limit_settings(*limit, settings); };
     }

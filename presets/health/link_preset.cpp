@@ -63,19 +63,23 @@ Experiment LinkPreset::begin(const PresetInput& input) {
   return experiment;
 }
 
+bool LinkPreset::is_usual(const SurveyLink& link) const {
+  return link.type != LinkClass::HostMemory || cluster_->at(link.rank()).gpus.empty();
+}
+
 std::vector<SurveyLink> LinkPreset::usual_links_of(LinkClass type) const {
   std::vector<SurveyLink> links = links_of(type, *cluster_);
-  if (type == LinkClass::HostMemory)
-    std::erase_if(links, [&](const SurveyLink& link) { return !cluster_->at(link.rank()).gpus.empty(); });
+  std::erase_if(links, [&](const SurveyLink& link) { return !is_usual(link); });
   return links;
 }
 
 void LinkPreset::follow_up_misses(Experiment& experiment, const PresetInput& input) {
-  tests_ = experiment.tests;
+  if (input.gets_results) tests_ = experiment.tests;
   for (const SurveyEntry& entry : survey_.entries()) {
     if (entry.measurements.empty() || models_.contains(entry.link.type)) continue;
     const auto [test, transfer] = entry.measurements.front();
-    models_[entry.link.type] = {entry_at<Transfer>(tests_[test].spec, transfer).bytes, tests_[test].adjust};
+    const PresetTest& model = experiment.tests[test];
+    models_[entry.link.type] = {entry_at<Transfer>(model.spec, transfer).bytes, model.adjust};
   }
   const bool thorough = experiment.inspects_hosts;
   const auto plan = [this, thorough](Results results) {

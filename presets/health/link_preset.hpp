@@ -41,6 +41,7 @@ class LinkPreset : public Preset {
   [[nodiscard]] virtual bool looks_for_lost_gpus() const { return false; }
 
   // Beside GPUs, host memory is left out, since it is tested through their links.
+  [[nodiscard]] bool is_usual(const SurveyLink& link) const;
   [[nodiscard]] std::vector<SurveyLink> usual_links_of(LinkClass type) const;
 
   // Call it once `experiment` has all its tests. If it inspects the hosts, the follow-ups also cross rails

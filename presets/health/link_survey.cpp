@@ -9,12 +9,13 @@
 
 #include "assess/links/round_schedule.hpp"
 #include "base/units.hpp"
+#include "presets/health/link_pingpong.hpp"
 
 namespace xferbench {
 namespace {
 
-TestSpec& test_for_link(std::vector<PresetTest>& tests, size_t index, const std::string& label) {
-  if (index == tests.size()) return tests.emplace_back(PresetTest{.label = label}).spec;
+TestSpec& test_for_link(std::vector<PresetTest>& tests, size_t index, const auto& make_label) {
+  if (index == tests.size()) return tests.emplace_back(PresetTest{.label = make_label()}).spec;
   PresetTest& shared = tests.at(index);
   if (!shared.label.ends_with(" and others")) shared.label += " and others";
   return shared.spec;
@@ -22,21 +23,36 @@ TestSpec& test_for_link(std::vector<PresetTest>& tests, size_t index, const std:
 
 }  // namespace
 
-void LinkSurvey::add(std::vector<SurveyLink> links, std::uint64_t bytes, std::vector<PresetTest>& tests) {
+bool LinkSurvey::keeps(const SurveyLink& link, bool begins_test) {
+  if (keeps_all_ || has_siblings_) return keeps_all_ || begins_test;
+  if (link.unusable.empty() && !link.kind.empty())
+    has_siblings_ = !kinds_.emplace(link.type, link.kind).second;
+  return true;
+}
+
+void LinkSurvey::add(const LinkSource& links, std::uint64_t bytes, std::vector<PresetTest>& tests) {
   const size_t first = tests.size();
   RoundSchedule<std::string> rounds;
-  for (SurveyLink& link : links) {
+  links([&](SurveyLink&& link) {
     if (!link.unusable.empty()) {
-      entries_.push_back({std::move(link)});
-      continue;
+      if (keeps(link, false)) entries_.push_back({std::move(link)});
+      return;
     }
     const size_t index = first + rounds.claim(link.occupies);
-    TestSpec& test = test_for_link(tests, index, fmt::format("{}, {}", title_of(link), link.name));
+    TestSpec& test =
+        test_for_link(tests, index, [&] { return fmt::format("{}, {}", title_of(link), link.name); });
     const size_t first_transfer = test.entries.size();
     for (const Route& route : link.routes)
       test.entries.emplace_back(Transfer{route, bytes, link.sub_executors});
-    entries_.push_back({std::move(link), {{index, first_transfer}}});
-  }
+    if (keeps(link, first_transfer == 0)) entries_.push_back({std::move(link), {{index, first_transfer}}});
+  });
+}
+
+void LinkSurvey::add(std::vector<SurveyLink> links, std::uint64_t bytes, std::vector<PresetTest>& tests) {
+  const LinkSource each = [&](const LinkVisit& visit) {
+    for (SurveyLink& link : links) visit(std::move(link));
+  };
+  add(each, bytes, tests);
 }
 
 void LinkSurvey::add_pingpongs(LinkClass type, const Cluster& cluster, std::vector<PresetTest>& tests) {
@@ -44,14 +60,16 @@ void LinkSurvey::add_pingpongs(LinkClass type, const Cluster& cluster, std::vect
   RoundSchedule<std::string> rounds;
   std::map<std::string, const SurveyEntry*> earlier;
   for (SurveyEntry& entry : entries_) {
-    const std::optional<PingPong>& pingpong = entry.link.pingpong;
-    if (entry.link.type != type || !pingpong) continue;
+    if (entry.link.type != type) continue;
+    const std::optional<PingPong> pingpong = pingpong_over(entry.link, cluster);
+    if (!pingpong) continue;
     const SurveyEntry* owner = earlier.emplace(to_line({{*pingpong}}, true), &entry).first->second;
     if (owner == &entry) {
       entry.pingpong_test = first + rounds.claim({cluster.at(pingpong->ping.executor.rank).host_id,
                                                   cluster.at(pingpong->pong.executor.rank).host_id});
-      TestSpec& test = test_for_link(tests, *entry.pingpong_test,
-                                     fmt::format("{}, {}, round trip", title_of(type), entry.link.name));
+      TestSpec& test = test_for_link(tests, *entry.pingpong_test, [&] {
+        return fmt::format("{}, {}, round trip", title_of(type), entry.link.name);
+      });
       entry.pingpong = test.entries.size();
       test.entries.emplace_back(*pingpong);
     } else {

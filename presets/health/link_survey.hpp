@@ -1,7 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <set>
 #include <span>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "presets/health/links.hpp"
@@ -12,7 +16,15 @@ namespace xferbench {
 // Schedules links into as few tests as leave each one undisturbed.
 class LinkSurvey {
  public:
-  // Appends to `tests`, as does the next.
+  using LinkSource = std::function<void(const LinkVisit&)>;
+
+  // For a survey that will get no results, since the links take several times the memory of their tests. It
+  // then keeps only the first link of each test, and all links until two are siblings. These still tell the
+  // class of each test, and whether anything can be judged.
+  void keep_only_samples() { keeps_all_ = false; }
+
+  // Appends to `tests`, as do the next two.
+  void add(const LinkSource& links, std::uint64_t bytes, std::vector<PresetTest>& tests);
   void add(std::vector<SurveyLink> links, std::uint64_t bytes, std::vector<PresetTest>& tests);
   // A round trip over each link of this class, one at a time on each host. Both ways of a pair share one.
   void add_pingpongs(LinkClass type, const Cluster& cluster, std::vector<PresetTest>& tests);
@@ -23,7 +35,12 @@ class LinkSurvey {
   [[nodiscard]] std::vector<SurveyEntry>& entries() { return entries_; }
 
  private:
+  bool keeps(const SurveyLink& link, bool begins_test);
+
   std::vector<SurveyEntry> entries_;
+  bool keeps_all_ = true;
+  std::set<std::pair<LinkClass, std::string>> kinds_;  // of the samples, until two are siblings
+  bool has_siblings_ = false;
 };
 
 // The size as typed. Otherwise one that outgrows the caches, cut down if memory is short.

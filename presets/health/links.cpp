@@ -48,8 +48,8 @@ std::vector<int> one_gpu_of_each_card(const Machine& machine) {
 
 class LinkFinder {
  public:
-  LinkFinder(LinkClass type, const Cluster& cluster, int rank, std::vector<SurveyLink>& links)
-      : type_(type), cluster_(cluster), rank_(rank), machine_(cluster.at(rank)), links_(links) {}
+  LinkFinder(LinkClass type, const Cluster& cluster, int rank, const LinkVisit& visit)
+      : type_(type), cluster_(cluster), rank_(rank), machine_(cluster.at(rank)), visit_(visit) {}
 
   void find() {
     if (type_ == LinkClass::HostMemory) return add_nodes();
@@ -87,24 +87,11 @@ class LinkFinder {
     return {MemoryKind::Pinned, nearest_usable_node(cluster_.at(rank), place.node), rank};
   }
 
-  // On AMD only these kinds promise that a running kernel sees what others write.
-  [[nodiscard]] Memory for_flags(Memory memory) const {
-    if (machine_.vendor != GpuVendor::Amd) return memory;
-    memory.kind = is_gpu_memory(memory.kind) ? MemoryKind::FineGrained : MemoryKind::Coherent;
-    return memory;
-  }
-
-  [[nodiscard]] PingPong between(const Memory& ping, const Memory& pong) const {
-    return pingpong_between(for_flags(ping), for_flags(pong), kLinkLaps, false, cluster_);
-  }
-
   void add(SurveyLink link) {
     if (link.unusable.empty()) link.unusable = why_skipped(link.routes.front(), cluster_).value_or("");
     if (type_ == LinkClass::HostMemory && !link.unusable.empty()) return;  // a node without usable cores
-    if (!link.unusable.empty() || (link.pingpong && why_skipped(TestSpec{{*link.pingpong}}, cluster_)))
-      link.pingpong.reset();
     link.type = type_;
-    links_.push_back(std::move(link));
+    visit_(std::move(link));
   }
 
   void add_memory(int index) {
@@ -118,7 +105,6 @@ class LinkFinder {
          .kind = fmt::format("{} {}", gpu.name, gpu.compute_units),
          .routes = {route},
          .sub_executors = gpu.compute_units,
-         .pingpong = between(own, own),
          .occupies = {card(index)},
          .sibling_share =
              rule_of(machine_.vendor == GpuVendor::Amd ? RuleKind::AmdMemory : RuleKind::NvidiaMemory)
@@ -145,11 +131,10 @@ class LinkFinder {
     RuleKind rule = both_ways ? RuleKind::PcieBothWays : RuleKind::PcieDma;
     if (host_link_of(machine_, gpu).kind != HostLinkKind::Pcie)
       rule = both_ways ? RuleKind::CoherentBothWays : RuleKind::CoherentHostLink;
-    // Under confidential computing the CPU sets the speed, and no memory is shared with a running kernel.
+    // Under confidential computing the CPU sets the speed.
     add({.name = name(own),
          .kind = gpu.confidential ? "" : fmt::format("{} {}", gpu.name, host.index == gpu.place.node),
          .routes = routes,
-         .pingpong = gpu.confidential ? std::nullopt : std::optional(between(own, host)),
          .occupies = occupied_by_host_link(gpu, host),
          .sibling_share = rule_of(rule).siblings,
          .design_floor = host_link_floor(machine_, gpu, both_ways)});
@@ -194,7 +179,6 @@ class LinkFinder {
                     .kind = peer_kind(from, to),
                     .routes = {{{source}, executor_on(reads ? destination : source), {destination}}},
                     .sub_executors = mover.compute_units,
-                    .pingpong = between(std::min(source, destination), std::max(source, destination)),
                     .occupies = {machine_.host_id},
                     .sibling_share = rule_of(peer_rule(from, to)).siblings,
                     .design_floor = pair_floor(machine_, from, to, reads),
@@ -226,21 +210,17 @@ class LinkFinder {
     const NumaNode& node = machine_.nodes[from];
     const Memory source{MemoryKind::Pinned, from, rank_};
     const Memory destination{MemoryKind::Pinned, to, rank_};
-    SurveyLink link{
-        .name = from == to ? name(source) : fmt::format("{} to {}", name(source), name(destination)),
-        .kind = fmt::format("{} {} {} {}", node.cpu_model, node.cores, node.distances.at(to), from == to),
-        .routes = {{{source}, executor_on(source), {destination}}},
-        .occupies = {machine_.host_id}};
-    if (from != to || node.cpus.size() > 1)
-      link.pingpong = between(std::min(source, destination), std::max(source, destination));
-    add(std::move(link));
+    add({.name = from == to ? name(source) : fmt::format("{} to {}", name(source), name(destination)),
+         .kind = fmt::format("{} {} {} {}", node.cpu_model, node.cores, node.distances.at(to), from == to),
+         .routes = {{{source}, executor_on(source), {destination}}},
+         .occupies = {machine_.host_id}});
   }
 
   LinkClass type_;
   const Cluster& cluster_;
   int rank_;
   const Machine& machine_;
-  std::vector<SurveyLink>& links_;
+  const LinkVisit& visit_;
 };
 
 }  // namespace
@@ -249,23 +229,32 @@ std::string root_link_of(const Machine& machine, const PciPlace& place) {
   return machine.host_id + ' ' + (place.path.empty() ? "" : place.path.front().address);
 }
 
-std::vector<SurveyLink> links_of(LinkClass type, const Cluster& cluster) {
-  std::vector<SurveyLink> links = is_nic_link(type) ? nic_links(type, cluster) : std::vector<SurveyLink>();
-  std::optional<FabricFlaws> flaws;
-  if (is_peer_link(type)) flaws.emplace(cluster);
-  for (int rank = 0; !is_nic_link(type) && std::cmp_less(rank, cluster.size()); ++rank) {
-    LinkFinder finder(type, cluster, rank, links);
-    flaws ? finder.find_pairs(*flaws) : finder.find();
-  }
+void for_each_link(LinkClass type, const Cluster& cluster, const LinkVisit& visit) {
   const bool any_busy = has_busy_gpu(cluster);
-  for (SurveyLink& link : links) {
+  const LinkVisit found = [&](SurveyLink&& link) {
     if (any_busy && link.unusable.empty()) {
       link.unusable = why_busy(link, cluster);
       link.left_out = !link.unusable.empty();
     }
-    if (link.left_out) link.pingpong.reset();
-    if (link.unusable.empty()) link.parts = parts_crossed(link.routes, cluster);
+    visit(std::move(link));
+  };
+  if (is_nic_link(type)) return for_each_nic_link(type, cluster, found);
+  std::optional<FabricFlaws> flaws;
+  if (is_peer_link(type)) flaws.emplace(cluster);
+  for (int rank = 0; std::cmp_less(rank, cluster.size()); ++rank) {
+    LinkFinder finder(type, cluster, rank, found);
+    flaws ? finder.find_pairs(*flaws) : finder.find();
   }
+}
+
+void add_parts(SurveyLink& link, const Cluster& cluster) {
+  if (link.unusable.empty()) link.parts = parts_crossed(link.routes, cluster);
+}
+
+std::vector<SurveyLink> links_of(LinkClass type, const Cluster& cluster) {
+  std::vector<SurveyLink> links;
+  for_each_link(type, cluster,
+                [&](SurveyLink&& link) { add_parts(links.emplace_back(std::move(link)), cluster); });
   return links;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -10,12 +11,16 @@
 
 namespace xferbench {
 
-inline constexpr int kLinkLaps = 200;  // of a link's ping-pong
+using LinkVisit = std::function<void(SurveyLink&&)>;
 
 // For SurveyLink::occupies: the link by which all that lies below a device's root port reaches the CPU.
 std::string root_link_of(const Machine& machine, const PciPlace& place);
 
-// With those that cannot run.
+// One link at a time, with those that cannot run. Their `parts` are left empty, for those who need them.
+void for_each_link(LinkClass type, const Cluster& cluster, const LinkVisit& visit);
+void add_parts(SurveyLink& link, const Cluster& cluster);
+
+// The same links at once, with their parts.
 std::vector<SurveyLink> links_of(LinkClass type, const Cluster& cluster);
 
 }  // namespace xferbench

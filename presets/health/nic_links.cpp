@@ -11,7 +11,6 @@
 
 #include "assess/finding.hpp"
 #include "assess/links/nic_flaws.hpp"
-#include "presets/health/links.hpp"
 #include "presets/preset.hpp"
 #include "presets/shapes/devices.hpp"
 #include "topology/host_link.hpp"
@@ -61,9 +60,10 @@ std::string why_memory_cannot_be_locked(const Machine& machine) {
 
 class NicLinkFinder {
  public:
-  NicLinkFinder(LinkClass type, const Cluster& cluster) : type_(type), cluster_(cluster), flaws_(cluster) {}
+  NicLinkFinder(LinkClass type, const Cluster& cluster, const LinkVisit& visit)
+      : type_(type), cluster_(cluster), flaws_(cluster), visit_(visit) {}
 
-  std::vector<SurveyLink> find() && {
+  void find() {
     std::map<int, std::vector<NicEnd>> working;  // by rail
     for (int rank = 0; std::cmp_less(rank, cluster_.size()); ++rank) {
       for (const auto& [rail, nic] : flaws_.judged(rank)) {
@@ -78,7 +78,6 @@ class NicLinkFinder {
       list_unmeasured(rank, working);
       if (cluster_.size() > 1) list_not_judged(rank);
     }
-    return std::move(links_);
   }
 
  private:
@@ -110,9 +109,7 @@ class NicLinkFinder {
   void add(SurveyLink link) {
     link.type = type_;
     if (link.unusable.empty()) link.unusable = why_skipped(link.routes.front(), cluster_).value_or("");
-    if (!link.unusable.empty() || (link.pingpong && why_skipped(TestSpec{{*link.pingpong}}, cluster_)))
-      link.pingpong.reset();
-    links_.push_back(std::move(link));
+    visit_(std::move(link));
   }
 
   // All rails run at once, but for NICs that share a root port, or that would ask too much of one node's
@@ -154,8 +151,6 @@ class NicLinkFinder {
     if (nic_at(from).ports > 1 || nic_at(to).ports > 1) link.sibling_share = kUnevenBondShare;
     if (link.loopback) link.unusable = why_memory_cannot_be_locked(cluster_[from.rank]);
     if (type_ != LinkClass::Nic) return add_gpu_links(link, from, to);
-    if (!link.loopback)
-      link.pingpong = PingPong{{{}, writer(from, to), {there}}, {{}, writer(to, from), {here}}, kLinkLaps};
     if (link.sibling_share > kLooseSiblingShare && !link.loopback)
       link.design_floor = port_floor(nic_at(from), nic_at(to));
     if (const std::string flaw = flaws_.of_nic(from.rank, from.nic);
@@ -244,13 +239,13 @@ class NicLinkFinder {
   LinkClass type_;
   const Cluster& cluster_;
   NicFlaws flaws_;
-  std::vector<SurveyLink> links_;
+  const LinkVisit& visit_;
 };
 
 }  // namespace
 
-std::vector<SurveyLink> nic_links(LinkClass type, const Cluster& cluster) {
-  return NicLinkFinder(type, cluster).find();
+void for_each_nic_link(LinkClass type, const Cluster& cluster, const LinkVisit& visit) {
+  NicLinkFinder(type, cluster, visit).find();
 }
 
 }  // namespace xferbench

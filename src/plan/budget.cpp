@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <map>
 #include <memory_resource>
 #include <string_view>
 #include <tuple>
@@ -34,17 +35,13 @@ constexpr std::uint64_t kBytesPerPiece = 128;         // the same, and the lists
 constexpr std::uint64_t kPageBytes = 4 * kKiB;
 constexpr std::uint64_t kBytesPerPageTableByte = 256;
 
-using PoolPlace = std::tuple<Pool, int, int>;  // with its rank and index
-
-// Numbers the places in their own order.
-struct PoolPlaceNumber {
-  size_t operator()(const PoolPlace& place) const noexcept {
-    const auto [pool, rank, index] = place;
-    return static_cast<size_t>(pool) << 56 | static_cast<size_t>(rank) << 24 | static_cast<size_t>(index);
-  }
+// What one rank asks of its host, and of each of its own nodes and GPUs.
+struct RankDemand {
+  std::uint64_t overhead = 0;
+  std::pmr::map<int, std::uint64_t> nodes;  // by index, like the next
+  std::pmr::map<int, std::uint64_t> gpus;
 };
 
-// What each rank asks of its host, and of each of its own nodes and GPUs.
 class RankDemands {
  public:
   RankDemands(const Settings& settings, const Cluster& cluster) : settings_(settings), cluster_(cluster) {}
@@ -54,7 +51,7 @@ class RankDemands {
         saturating_sum(saturating_sum(bytes, settings_.data.byte_offset), 2 * kGuardBytes);
     std::uint64_t& total = is_gpu_memory(memory.kind)
                                ? gpu_bytes(memory.rank, memory.index)
-                               : bytes_[{Pool::Node, memory.rank, node_of(cluster_.at(memory.rank), memory)}];
+                               : of_rank(memory.rank).nodes[node_of(cluster_.at(memory.rank), memory)];
     total = saturating_sum(total, extent);
     const std::uint64_t paging =
         is_gpu_memory(memory.kind) ? 0 : kPageBytes + extent / kBytesPerPageTableByte;
@@ -108,11 +105,7 @@ class RankDemands {
       add_overhead(transfer.route.executor.rank, kBytesPerPiece * piece_grid_of(transfer).pieces);
   }
 
-  [[nodiscard]] auto by_pool_rank_and_index() const {
-    std::vector<std::pair<PoolPlace, std::uint64_t>> sorted(bytes_.begin(), bytes_.end());
-    std::ranges::sort(sorted, {}, [](const auto& demand) { return PoolPlaceNumber()(demand.first); });
-    return sorted;
-  }
+  [[nodiscard]] const auto& by_rank() const { return by_rank_; }
 
  private:
   void add_operand(const Memory& memory, const Executor& executor, std::uint64_t bytes) {
@@ -123,10 +116,18 @@ class RankDemands {
     add_buffer({.kind = kind, .index = executor.index, .rank = executor.rank}, bytes);
   }
 
-  void add_overhead(int rank, std::uint64_t bytes) {
+  // The entries of a rank mostly follow each other, so the last one is tried first.
+  RankDemand& of_rank(int rank) {
+    if (last_ != by_rank_.end() && last_->first == rank) return last_->second;
     // Host memory is pinned through a GPU's context, even where the test uses no GPU.
     const std::uint64_t fixed = kBytesPerRank + (cluster_.at(rank).gpus.empty() ? 0 : kBytesPerGpu);
-    std::uint64_t& total = bytes_.try_emplace({Pool::Host, rank, 0}, fixed).first->second;
+    using ByIndex = std::pmr::map<int, std::uint64_t>;
+    last_ = by_rank_.try_emplace(last_, rank, RankDemand{fixed, ByIndex(&arena_), ByIndex(&arena_)});
+    return last_->second;
+  }
+
+  void add_overhead(int rank, std::uint64_t bytes) {
+    std::uint64_t& total = of_rank(rank).overhead;
     total = saturating_sum(total, bytes);
   }
 
@@ -134,7 +135,7 @@ class RankDemands {
   std::uint64_t& gpu_bytes(int rank, int gpu) {
     const bool cold = settings_.run.cache == CacheMode::Cold;
     const std::uint64_t cache = cold ? cluster_.at(rank).gpus.at(gpu).cache_bytes : 0;
-    const auto [place, is_new] = bytes_.try_emplace({Pool::Gpu, rank, gpu}, saturating_sum(cache, cache));
+    const auto [place, is_new] = of_rank(rank).gpus.try_emplace(gpu, saturating_sum(cache, cache));
     if (is_new) add_overhead(rank, kBytesPerGpu);
     return place->second;
   }
@@ -142,7 +143,8 @@ class RankDemands {
   const Settings& settings_;
   const Cluster& cluster_;
   std::pmr::monotonic_buffer_resource arena_;  // keeps the items of a large cluster together in the caches
-  std::pmr::unordered_map<PoolPlace, std::uint64_t, PoolPlaceNumber> bytes_{&arena_};
+  std::pmr::map<int, RankDemand> by_rank_{&arena_};
+  std::pmr::map<int, RankDemand>::iterator last_ = by_rank_.end();
 };
 
 // Adds up what ranks on one host ask of the same hardware.
@@ -235,8 +237,11 @@ std::vector<MemoryDemand> memory_demands(const TestSpec& test, const Settings& s
   }
 
   SharedDemands shared(cluster);
-  for (const auto& [place, bytes] : own.by_pool_rank_and_index())
-    shared.add(std::get<0>(place), std::get<1>(place), std::get<2>(place), bytes);
+  for (const auto& [rank, demand] : own.by_rank()) {
+    for (const auto& [node, bytes] : demand.nodes) shared.add(Pool::Node, rank, node, bytes);
+    shared.add(Pool::Host, rank, 0, demand.overhead);
+    for (const auto& [gpu, bytes] : demand.gpus) shared.add(Pool::Gpu, rank, gpu, bytes);
+  }
   return shared.take();
 }
 

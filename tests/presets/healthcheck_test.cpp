@@ -214,6 +214,23 @@ TEST_F(LinkPresets, AHealthcheckThatCouldJudgeNothingIsRefused) {
   EXPECT_THAT(refusal(), HasSubstr("no GPU was found (CUDA: no driver)"));
 }
 
+TEST_F(LinkPresets, WithoutResultsHealthcheckPlansTheSameTestsAndRefusesTheSameMachines) {
+  const auto outcome = [&](bool with_results) {
+    gets_results = with_results;
+    experiment = {};
+    const std::string ending = refusal();
+    return std::pair(ending, config_lines());
+  };
+  size = kMiB;  // so that only siblings can be judged
+  for (const Cluster& hosts :
+       {make_cluster(shipped_machine("h100-8"), 3), make_cluster(shipped_machine("mi300x-8"), 2),
+        make_cluster(one_nvidia_gpu_machine(), 2), make_cluster(one_nvidia_gpu_machine(), 1)}) {
+    cluster = hosts;
+    EXPECT_EQ(outcome(false), outcome(true));
+    EXPECT_EQ(outcome(false).first == "accepted", hosts.size() > 1);
+  }
+}
+
 TEST_F(LinkPresets, SiblingsThatAreAllBrokenFailEvenAtASmallSize) {
   size = kMiB;
   usual_share = 0.01;

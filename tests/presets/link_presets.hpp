@@ -30,7 +30,9 @@ class LinkPresets : public testing::Test {
     preset = info.make();
     if (!limits.empty())
       assign(*find_setting(preset->settings(), "XFERBENCH_LIMITS"), folder.write("limits.json", limits));
-    experiment = prepare(info, *preset, {cluster, settings, size, repository_folder() / "configs"});
+    PresetInput input{cluster, settings, size, repository_folder() / "configs"};
+    input.gets_results = gets_results;
+    experiment = prepare(info, *preset, input);
     for (const PresetTest& test : experiment.tests)
       check_test(test.spec, settings_for(test, settings), cluster);
   }
@@ -91,6 +93,7 @@ class LinkPresets : public testing::Test {
   Settings settings;
   std::optional<std::uint64_t> size;
   std::string limits;
+  bool gets_results = true;
   double usual_share = kSoundShare;
   std::map<std::string, std::vector<double>> shares;
   std::vector<double> iteration_factors = {1};  // of every transfer's time

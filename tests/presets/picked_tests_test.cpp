@@ -30,8 +30,8 @@ class PickedTests : public LinkPresets {
     if (limit_s) assign(*find_setting(preset->settings(), "XFERBENCH_TIME_LIMIT"), std::to_string(*limit_s));
     if (!limits.empty())
       assign(*find_setting(preset->settings(), "XFERBENCH_LIMITS"), folder.write("limits.json", limits));
-    experiment =
-        prepare(info, *preset, {cluster, settings, size, repository_folder() / "configs", 0, limit_s});
+    experiment = prepare(
+        info, *preset, {cluster, settings, size, repository_folder() / "configs", 0, limit_s, gets_results});
     judged = {};
   }
 
@@ -173,12 +173,16 @@ TEST_F(PickedTests, AnAmpleLimitGivesUpNothing) {
 
 TEST_F(PickedTests, ATightLimitShrinksOnlyWhatStillFillsItsLink) {
   limit_s = 1;
-  build_timed("healthcheck");
-  EXPECT_EQ(settings.run.iterations, kHurriedIterations);
-  EXPECT_EQ(bytes_of("Host to GPU"), 64 * kMiB);
-  EXPECT_EQ(bytes_of("GPU to GPU"), 256 * kMiB);
-  EXPECT_EQ(bytes_of("GPU memory copy"), kGiB);
-  EXPECT_GE(settings.run.timeout_s, 1);
+  for (const bool on_rank_zero : {true, false}) {
+    gets_results = on_rank_zero;
+    settings = {};
+    build_timed("healthcheck");
+    EXPECT_EQ(settings.run.iterations, kHurriedIterations);
+    EXPECT_EQ(bytes_of("Host to GPU"), 64 * kMiB);
+    EXPECT_EQ(bytes_of("GPU to GPU"), 256 * kMiB);
+    EXPECT_EQ(bytes_of("GPU memory copy"), kGiB);
+    EXPECT_GE(settings.run.timeout_s, 1);
+  }
 }
 
 TEST_F(PickedTests, WhatTheUserOrALimitSetsStays) {

@@ -56,7 +56,6 @@ struct SurveyLink {
   std::string kind;                   // sound links of one kind are equally fast; empty: it is like no other
   std::vector<Route> routes;          // run at once; their figures add up
   int sub_executors = 0;              // as in a Transfer
-  std::optional<PingPong> pingpong;   // over this link, if one can run
   std::vector<std::string> occupies;  // links that share any of these are not measured together
   double sibling_share = kLooseSiblingShare;  // it fails under this share of its siblings' median
   DesignFloor design_floor;

@@ -131,6 +131,11 @@ bool can_judge_any(std::span<const SurveyEntry> survey, const std::function<cons
     if (!link.unusable.empty()) continue;
     if (limits && limits->find(link.type) != nullptr) return true;
     if (!link.kind.empty() && !kinds.emplace(link.type, link.kind).second) return true;
+  }
+  // The peaks come last, since each takes the paths of a whole test.
+  for (const SurveyEntry& entry : survey) {
+    const SurveyLink& link = entry.link;
+    if (!link.unusable.empty()) continue;
     const auto [number, first_transfer] = entry.measurements.front();
     const TestSpec& test = test_at(number);
     const ExpectedRate expected = expectations_of(test, cluster).at(first_transfer);

@@ -21,7 +21,6 @@ bool is_one_way_host_link(LinkClass type) {
 
 SurveyLink follow_up_of(SurveyLink link, LinkRole role) {
   link.role = role;
-  link.pingpong.reset();
   link.design_floor = {};
   return link;
 }

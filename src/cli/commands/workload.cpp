@@ -146,12 +146,12 @@ std::string preset_usage(const PresetInfo& info) {
   return form;
 }
 
-PresetWorkload::PresetWorkload(Session& session, const PresetInfo& info, CommandWords words, bool obeys_terms)
-    : session_(session), info_(info), preset_(info.make()) {
+PresetWorkload::PresetWorkload(Session& session, const PresetInfo& info, CommandWords words, bool runs_tests)
+    : session_(session), info_(info), runs_tests_(runs_tests), preset_(info.make()) {
   preset_->set_defaults(session.settings);
   session.uses_collectives = info.uses_collectives;
   session.start(preset_->settings(), [&] {
-    if (obeys_terms) terms_ = preset_->terms();
+    if (runs_tests) terms_ = preset_->terms();
     if (terms_.time_limit_s) time_limit_.emplace(session, *terms_.time_limit_s);
   });
   if (time_limit_) time_limit_->agree();
@@ -169,6 +169,7 @@ Experiment PresetWorkload::build() {
   if (terms_.spares_busy_gpus) session_.look_for_busy_gpus();
   PresetInput input{session_.cluster, session_.settings, size_, session_.platform.config_folder};
   if (time_limit_) input.seconds_left = time_limit_->agree();
+  input.gets_results = runs_tests_ && session_.is_rank_zero();
   return prepare(info_, *preset_, input);
 }
 

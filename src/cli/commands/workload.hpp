@@ -44,8 +44,8 @@ std::string preset_usage(const PresetInfo& info);  // "a2a [SIZE] [NUM_SUB_EXEC]
 class PresetWorkload {
  public:
   // Starts the session. `words` are those after the preset's name.
-  // Only with `obeys_terms` does it keep a time limit and look for busy GPUs.
-  PresetWorkload(Session& session, const PresetInfo& info, CommandWords words, bool obeys_terms = false);
+  // Only if it `runs_tests`, unlike a dry run, does it keep a time limit and look for busy GPUs.
+  PresetWorkload(Session& session, const PresetInfo& info, CommandWords words, bool runs_tests = false);
 
   [[nodiscard]] bool spares_busy_gpus() const { return terms_.spares_busy_gpus; }
   [[nodiscard]] std::optional<double> seconds_left() const;  // for tests, under a time limit
@@ -59,6 +59,7 @@ class PresetWorkload {
  private:
   Session& session_;
   const PresetInfo& info_;
+  bool runs_tests_;
   std::unique_ptr<Preset> preset_;
   std::optional<std::uint64_t> size_;
   RunTerms terms_;
