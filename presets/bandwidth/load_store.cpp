@@ -87,6 +87,7 @@ PresetInfo load_store_info(const char* name, const char* description) {
           .echo_title = "Load/Store",
           .needs = {.gpus = 1, .ranks = RankNeed::Any},
           .default_bytes = 0,
+          .pairs_ranks = true,
           .make = make_preset<LoadStore, kAccess, kTogether>};
 }
 

@@ -62,6 +62,7 @@ PresetInfo poda2a_preset() {
           .description = "All pairs of GPUs within groups of a pod, at once",
           .echo_title = "AllToAll",
           .needs = {.gpus = 1, .ranks = RankNeed::Any},
+          .pairs_ranks = true,
           .make = make_preset<PodA2a>};
 }
 

@@ -102,6 +102,7 @@ PresetInfo podp2p_preset() {
           .description = "Bandwidth between each pair of GPUs of a pod",
           .echo_title = "P2P",
           .needs = {.gpus = 1, .ranks = RankNeed::Any},
+          .pairs_ranks = true,
           .make = make_preset<PodP2p>};
 }
 

@@ -202,6 +202,7 @@ PresetInfo latency_info(const char* name, const char* description) {
           .echo_title = "Latency",
           .needs = {.gpus = kShape == LatencyShape::EachPair ? 0 : 1, .ranks = RankNeed::Any},
           .size_use = SizeUse::Unused,
+          .pairs_ranks = kShape != LatencyShape::Rings,
           .make = make_preset<Latency, kShape>};
 }
 

@@ -103,6 +103,7 @@ PresetInfo nica2a_preset() {
           .description = "All pairs of NICs within planes and groups, at once",
           .echo_title = "NIC A2A",
           .needs = {.nic = true, .ranks = RankNeed::Any},
+          .pairs_ranks = true,
           .make = make_preset<NicA2a>};
 }
 

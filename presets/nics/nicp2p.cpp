@@ -118,6 +118,7 @@ PresetInfo nicp2p_preset() {
           .description = "Bandwidth between each pair of NICs of all ranks",
           .echo_title = "P2P Network",
           .needs = {.nic = true, .ranks = RankNeed::Any},
+          .pairs_ranks = true,
           .make = make_preset<NicP2p>};
 }
 

@@ -6,6 +6,12 @@
 
 namespace xferbench {
 
+const Entry& TestSpec::numbered(size_t number) const {
+  if (!share) return entries.at(number);
+  const auto found = std::ranges::equal_range(share->numbers, number);
+  return entries.at(found.empty() ? entries.size() : found.begin() - share->numbers.begin());
+}
+
 const Collective* collective_in(const TestSpec& test) {
   return test.entries.empty() ? nullptr : std::get_if<Collective>(std::get_if<Probe>(&test.entries.front()));
 }

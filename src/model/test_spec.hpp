@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <memory>
 #include <string>
 #include <utility>
 #include <variant>
@@ -67,10 +69,28 @@ struct PingPong {
 
 using Entry = std::variant<Transfer, PingPong, Probe>;
 
+struct TestSpec;
+
+// What a rank must know of a test of which it holds only some entries. Such a test has only ping-pongs, or
+// only transfers without storage.
+struct TestShare {
+  std::vector<size_t> numbers;  // of the entries that it holds, rising
+  size_t whole_size = 0;
+  int fair_count = 0;  // fair_count() of the whole test; 0 if all its transfers have a count
+  std::function<TestSpec()> build_whole;  // slow, so it is only for finding the origin of wrong data
+};
+
 // Work that runs at once. Every mention of a memory is a buffer of its own. An entry's number is its
-// position, and probes come last.
+// position in the whole test, and probes come last.
 struct TestSpec {
   std::vector<Entry> entries;
+  std::shared_ptr<const TestShare> share;  // null if `entries` are the whole test
+
+  [[nodiscard]] size_t whole_size() const { return share ? share->whole_size : entries.size(); }
+  [[nodiscard]] size_t number_at(size_t position) const {
+    return share ? share->numbers[position] : position;
+  }
+  [[nodiscard]] const Entry& numbered(size_t number) const;
 
   bool operator==(const TestSpec&) const = default;
 };
@@ -80,8 +100,9 @@ template <class Kind, class Test>
 auto entries_of(Test& test) {
   using Reference = decltype(std::get<Kind>(test.entries[0]));
   std::vector<std::pair<size_t, Reference>> found;
-  for (size_t number = 0; number < test.entries.size(); ++number) {
-    if (auto* entry = std::get_if<Kind>(&test.entries[number])) found.emplace_back(number, *entry);
+  for (size_t position = 0; position < test.entries.size(); ++position) {
+    if (auto* entry = std::get_if<Kind>(&test.entries[position]))
+      found.emplace_back(test.number_at(position), *entry);
   }
   return found;
 }
@@ -95,7 +116,7 @@ size_t count_of(const TestSpec& test) {
 // The entry of that number, which is of that kind.
 template <class Kind>
 const Kind& entry_at(const TestSpec& test, size_t number) {
-  return std::get<Kind>(test.entries.at(number));
+  return std::get<Kind>(test.numbered(number));
 }
 
 // Null unless the test is a collective, which runs by itself.

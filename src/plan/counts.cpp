@@ -32,28 +32,6 @@ int deepest_open_queue(const TestSpec& test, const Settings& settings) {
   return depth;
 }
 
-// The most sub-executors that each transfer of count 0 can have, with a compute unit for each.
-int fair_share(const TestSpec& test, const Settings& settings, const Cluster& cluster) {
-  std::map<Executor, int> transfers_by_row;
-  const auto transfers = entries_of<Transfer>(test);
-  for (const auto& [entry, transfer] : transfers) ++transfers_by_row[row_of(transfer.route.executor)];
-  int share = std::numeric_limits<int>::max();
-  for (const auto& [entry, transfer] : transfers) {
-    if (!is_open(transfer, false)) continue;
-    const Executor& executor = transfer.route.executor;
-    const GpuInfo& gpu = cluster.at(executor.rank).gpus.at(executor.index);
-    const int xccs = std::max(gpu.xccs, 1);
-    int units = settings.gfx.cu_mask.empty() ? gpu.compute_units
-                                             : static_cast<int>(settings.gfx.cu_mask.size()) * xccs;
-    if (executor.sub_index) units /= xccs;
-    if (traits_of(executor.kind).may_count_waves && settings.gfx.sub_executor_type != 0) {
-      units *= settings.gfx.block_size.value_or(256) / gpu.wave_size;
-    }
-    share = std::min(share, units / transfers_by_row[row_of(executor)]);
-  }
-  return std::max(share, 1);
-}
-
 }  // namespace
 
 void complete_counts(TestSpec& test, const Cluster& cluster) {
@@ -93,20 +71,47 @@ void complete_counts(TestSpec& test, const Cluster& cluster) {
 }
 
 bool has_open_counts(const TestSpec& test, bool with_storage) {
+  if (test.share) return !with_storage && test.share->fair_count > 0;
   return std::ranges::any_of(entries_of<Transfer>(test),
                              [&](const auto& entry) { return is_open(entry.second, with_storage); });
 }
 
-double trial_share(const TestSpec& test, const std::function<double(double)>& time_of_share) {
+double least_trial_share(const TestSpec& test) {
   constexpr double kLeastBytes = 32 << 20;  // gives every block of a large GPU several tiles
-  constexpr double kEnoughMs = 0.5;         // the start and the end of a kernel are about 1% of this
   double least = 0;
   for (const Entry& entry : test.entries) {
     const auto* transfer = std::get_if<Transfer>(&entry);
     if (transfer == nullptr || transfer->piece_bytes != 0 || touches_storage(transfer->route)) return 1;
     least = std::max(least, kLeastBytes / static_cast<double>(transfer->bytes));
   }
+  return least;
+}
+
+double trial_share(double least, const std::function<double(double)>& time_of_share) {
+  constexpr double kEnoughMs = 0.5;  // the start and the end of a kernel are about 1% of this
   return least >= 1 ? 1 : std::clamp(least * kEnoughMs / time_of_share(least), least, 1.0);
+}
+
+int fair_count(const TestSpec& test, const Settings& settings, const Cluster& cluster) {
+  if (test.share) return test.share->fair_count;
+  std::map<Executor, int> transfers_by_row;
+  const auto transfers = entries_of<Transfer>(test);
+  for (const auto& [entry, transfer] : transfers) ++transfers_by_row[row_of(transfer.route.executor)];
+  int share = std::numeric_limits<int>::max();
+  for (const auto& [entry, transfer] : transfers) {
+    if (!is_open(transfer, false)) continue;
+    const Executor& executor = transfer.route.executor;
+    const GpuInfo& gpu = cluster.at(executor.rank).gpus.at(executor.index);
+    const int xccs = std::max(gpu.xccs, 1);
+    int units = settings.gfx.cu_mask.empty() ? gpu.compute_units
+                                             : static_cast<int>(settings.gfx.cu_mask.size()) * xccs;
+    if (executor.sub_index) units /= xccs;
+    if (traits_of(executor.kind).may_count_waves && settings.gfx.sub_executor_type != 0) {
+      units *= settings.gfx.block_size.value_or(256) / gpu.wave_size;
+    }
+    share = std::min(share, units / transfers_by_row[row_of(executor)]);
+  }
+  return std::max(share, 1);
 }
 
 int best_count(const TestSpec& test, const Settings& settings, const Cluster& cluster,
@@ -119,7 +124,7 @@ int best_count(const TestSpec& test, const Settings& settings, const Cluster& cl
   const int least = run.min_var_subexec.value_or(1);
   const int most = run.max_var_subexec.value_or(0) > 0 ? *run.max_var_subexec
                    : with_storage                      ? deepest_open_queue(test, settings)
-                                                       : fair_share(test, settings, cluster);
+                                                       : fair_count(test, settings, cluster);
   int best = std::max(most, least);
   double best_ms = time_with(best);
   for (int count = exhaustive ? best - 1 : best / 2; count >= least;

@@ -32,10 +32,10 @@ class Engine {
          const CollectiveLibrary* library = nullptr);
   ~Engine();
 
-  // Every rank calls this with the same test, which the plan has found legal. A failure is part of the
-  // result. Only rank 0's result is whole: another rank's has no figures or warnings, and at most one
-  // failure. Throws Interrupted, and RunError if a rank is lost. With NUM_ITERATIONS=0 an interruption ends
-  // the test normally.
+  // Every rank calls this with the same test, which the plan has found legal. A rank other than 0 may give
+  // just its share. A failure is part of the result. Only rank 0's result is whole: another rank's has no
+  // figures or warnings, and at most one failure. Throws Interrupted, and RunError if a rank is lost. With
+  // NUM_ITERATIONS=0 an interruption ends the test normally.
   TestResult run(const TestSpec& test, const Settings& settings);
 
   void release_memory();  // what it has kept for the next test

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "run/executors/core_pool.hpp"
@@ -12,7 +13,7 @@ namespace xferbench {
 // All of one rank's jobs for an assignment, taken through their steps together with the other ranks'.
 class JobSet {
  public:
-  JobSet(const Cluster& cluster, int rank) : cores_(cluster, rank) {}
+  explicit JobSet(CorePool cores) : cores_(std::move(cores)) {}
 
   [[nodiscard]] CorePool& cores() { return cores_; }
 

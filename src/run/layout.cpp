@@ -151,11 +151,12 @@ size_t Layout::add_buffer(const Memory& memory, std::uint64_t bytes, Expectation
 
 Layout lay_out(const TestSpec& test, const Settings& settings, const Cluster& cluster, int rank) {
   Layout layout{PatternSet(settings.data)};
+  layout.assignment.is_whole_test = test.entries.size() == test.whole_size();
   const FaultTarget faulty = fault_target(test, settings, cluster);
   // Whether the entry is laid out. If so, its buffers' keys begin.
   const auto takes = [&](size_t entry) {
     bool wanted = settings.run.inject != Fault::None && (entry == faulty.entry || entry == faulty.partner);
-    for_each_location(test.entries[entry], [&](const auto& used) { wanted = wanted || used.rank == rank; });
+    for_each_location(test.numbered(entry), [&](const auto& used) { wanted = wanted || used.rank == rank; });
     layout.assignment.is_whole_test = layout.assignment.is_whole_test && wanted;
     layout.next_key = entry * kKeysPerEntry;
     return wanted;
@@ -163,7 +164,8 @@ Layout lay_out(const TestSpec& test, const Settings& settings, const Cluster& cl
   const auto transfers = entries_of<Transfer>(test);
   for (size_t index = 0; index < transfers.size(); ++index) {
     const auto& [entry, transfer] = transfers[index];
-    if (takes(entry)) lay_out_transfer(layout, transfer, entry, index, settings.run.cache, cluster);
+    if (takes(entry))
+      lay_out_transfer(layout, transfer, entry, test.share ? entry : index, settings.run.cache, cluster);
   }
   for (const auto& [entry, pingpong] : entries_of<PingPong>(test)) {
     if (takes(entry)) lay_out_pingpong(layout, pingpong, entry, entry_label(test, entry, cluster), settings);
@@ -174,12 +176,13 @@ Layout lay_out(const TestSpec& test, const Settings& settings, const Cluster& cl
     collective != nullptr ? lay_out_collective(layout, *collective, entry, rank)
                           : lay_out_probe(layout, test, entry, settings.data.seed);
   }
-  layout.next_key = test.entries.size() * kKeysPerEntry;
+  layout.next_key = test.whole_size() * kKeysPerEntry;
   share_across_ranks(layout, layout.assignment, cluster);
   return layout;
 }
 
 std::vector<DataOrigin> data_left_out(const Layout& layout, const TestSpec& test, const Cluster& cluster) {
+  if (test.share) return data_left_out(layout, test.share->build_whole(), cluster);
   std::set<size_t> laid_out;
   for (const Work& work : layout.assignment.all<Work>()) laid_out.insert(work.entry);
   std::vector<DataOrigin> origins;
@@ -220,13 +223,13 @@ void share_across_ranks(Layout& layout, const Assignment& assignment, const Clus
 }
 
 std::string entry_name(const TestSpec& test, size_t entry) {
-  const Entry& named = test.entries.at(entry);
+  const Entry& named = test.numbered(entry);
   if (std::holds_alternative<Probe>(named)) return fmt::format("Probe {}", probe_number(test, entry));
   return fmt::format("{} {}", std::holds_alternative<Transfer>(named) ? "Transfer" : "PingPong", entry);
 }
 
 std::string entry_label(const TestSpec& test, size_t entry, const Cluster& cluster) {
-  const Entry& named = test.entries.at(entry);
+  const Entry& named = test.numbered(entry);
   const std::string text = entry_text(named, cluster.size() > 1);
   return std::holds_alternative<Probe>(named) ? text : fmt::format("{} ({})", entry_name(test, entry), text);
 }

@@ -37,7 +37,7 @@ void SampleLog::add(const Outcomes& outcomes, const TestSpec& test, const Settin
   }
   std::map<Executor, double> rows;
   for (const auto& [number, outcome] : longest) {
-    const Entry& entry = test.entries.at(number);
+    const Entry& entry = test.numbered(number);
     auto& [row, measured, lap_us] = entries[number];
     row = outcome->row;
     measured.samples_ms.push_back(outcome->ms / (std::holds_alternative<Transfer>(entry) ? passes : 1));
@@ -105,7 +105,7 @@ std::vector<Failure> check_completion(const Outcomes& outcomes, const TestSpec& 
     const auto label = [&] { return entry_label(test, outcome.entry, cluster); };
     if (outcome.failure)
       failures.push_back({outcome.failure->kind, {}, label() + ": " + outcome.failure->message});
-    const auto* pingpong = std::get_if<PingPong>(&test.entries.at(outcome.entry));
+    const auto* pingpong = std::get_if<PingPong>(&test.numbered(outcome.entry));
     const std::uint32_t lap = outcome.progress.flags_seen;
     if (pingpong == nullptr || lap == pingpong->laps + 1U) continue;
     const std::string when = lap == 0 ? "never saw its partner start"

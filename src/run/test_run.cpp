@@ -173,7 +173,7 @@ void TestRun::fill() {
 
 void TestRun::prepare_jobs(std::unique_ptr<JobSet>& jobs, const Assignment& assignment) {
   // Jobs that are replaced have ended their last iteration, so they are idle.
-  jobs = std::make_unique<JobSet>(resources_.cluster, resources_.rank);
+  jobs = std::make_unique<JobSet>(resources_.unused_cores);
   jobs->prepare(assignment,
                 {resources_.cluster, resources_.rank, settings_, resources_.runtime, buffers_, jobs->cores(),
                  resources_.workspaces, resources_.collectives},
@@ -194,9 +194,10 @@ void TestRun::choose_counts(TestResult& result, bool with_storage) {
     if (phases_.interrupted()) throw Interrupted();
     return best_ms;
   };
+  const double least_share = phases_.largest([&] { return least_trial_share(test_); });
   std::optional<double> share;
   const auto time_with = [&](int candidate) {
-    if (!share) share = trial_share(test_, [&](double part) { return best_ms_of(1, candidate, part); });
+    if (!share) share = trial_share(least_share, [&](double part) { return best_ms_of(1, candidate, part); });
     return best_ms_of(kTrials, candidate, *share);
   };
   const int count = best_count(test_, settings_, resources_.cluster, time_with, with_storage);

@@ -34,6 +34,7 @@ struct EngineResources {
   EngineHooks hooks;
   const int rank = communicator.rank();
   const Machine& machine = cluster.at(rank);
+  const CorePool unused_cores{cluster, rank};  // made once, since that looks at every rank
   BlockPool pool{machine, runtime};
   GpuWorkspaces workspaces{machine, runtime};
   CollectiveGroups collectives;

@@ -81,15 +81,19 @@ def write_small_host(folder: Path) -> str:
     return str(path)
 
 
-def traffic_per_test(emulated: str, folder: Path, ranks: int) -> tuple[float, float, float]:
-    """In a healthcheck over sockets: rank 0's kB, and the kB and messages of the last rank."""
+def traffic_of(emulated: str, preset: str, folder: Path, ranks: int) -> tuple[list[dict[str, int]], int]:
+    """Runs a preset over sockets. Returns the counts of each rank, and the number of tests."""
     counts, result = folder / "traffic.json", folder / "run.json"
     command = [emulated, "--machine", write_small_host(folder), "--ranks", str(ranks), "--join", "sockets"]
-    command += ["--traffic", str(counts), "healthcheck", "--timeout", "600", "--json", str(result)]
+    command += ["--traffic", str(counts), preset, "--timeout", "600", "--json", str(result)]
     environment = os.environ | {"XFERBENCH_TEST_SHRINK": "1"}
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL, env=environment)
-    first, *_, last = json.loads(counts.read_text())
-    tests = len(json.loads(result.read_text())["tests"])
+    return json.loads(counts.read_text()), len(json.loads(result.read_text())["tests"])
+
+
+def traffic_per_test(emulated: str, folder: Path, ranks: int) -> tuple[float, float, float]:
+    """In a healthcheck: rank 0's kB, and the kB and messages of the last rank."""
+    (first, *_, last), tests = traffic_of(emulated, "healthcheck", folder, ranks)
     kb = 1000 * tests
     return first["exchanged_bytes"] / kb, last["exchanged_bytes"] / kb, last["messages"] / tests
 
@@ -104,11 +108,22 @@ def exchange_rows(emulated: str, folder: Path) -> list[Row]:
     ]
 
 
+def share_rows(emulated: str, preset: str, folder: Path) -> list[Row]:
+    """In a whole run, the work of a rank other than 0 must follow its partners, and not the pairs."""
+    few, many = (traffic_of(emulated, preset, folder, ranks)[0][-1] for ranks in (16, 64))
+    few_kb, many_kb = few["exchanged_bytes"] / 1000, many["exchanged_bytes"] / 1000
+    return [
+        Row(f"{preset}_64_other_rank_entries", many["entries"], 63 / 15 * few["entries"], "", 1, True),
+        Row(f"{preset}_64_other_rank_bytes", many_kb, 63 / 15 * few_kb, "kB", 0.9, True),
+    ]
+
+
 def main(xferbench: str, nicp2p_table: str, emulated: str) -> int:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         rows = healthcheck_rows(xferbench, folder) + nicrings_rows(xferbench, folder)
-        return report(rows + nicp2p_rows(xferbench, nicp2p_table, folder) + exchange_rows(emulated, folder))
+        rows += nicp2p_rows(xferbench, nicp2p_table, folder) + exchange_rows(emulated, folder)
+        return report(rows + share_rows(emulated, "nicp2p", folder) + share_rows(emulated, "nica2a", folder))
 
 
 if __name__ == "__main__":

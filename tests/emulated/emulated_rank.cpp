@@ -69,6 +69,7 @@ TestResult EmulatedRank::run_test(const TestSpec& test, const Settings& settings
       return nics_ ? nics_->respond(packet, payload) : IBV_WC_RETRY_EXC_ERR;
     });
   }
+  entries_given_ += test.entries.size();
   if (nics_) use_emulated_nics(*nics_);
   const double began_s = options_.elapsed_s();
   TestResult result = shrinks_ ? run_shrunk(test, settings, run) : run(test, settings);

@@ -17,6 +17,8 @@ class EmulatedRank {
   // The platform then refers to this object.
   void put_under(Platform& platform);
 
+  [[nodiscard]] size_t entries_given() const { return entries_given_; }  // to its engine, over all tests
+
  private:
   TestResult run_test(const TestSpec& test, const Settings& settings, const RunTest& run,
                       const Cluster& cluster, Communicator& communicator);
@@ -28,6 +30,7 @@ class EmulatedRank {
   EmulatedNetwork& network_;
   std::optional<EmulatedNics> nics_;  // empty where the machine names real ones
   std::optional<ModelledTimes> times_;
+  size_t entries_given_ = 0;
 };
 
 }  // namespace xferbench

@@ -36,12 +36,13 @@ std::unique_ptr<Transport> JoinedThreads::join_by_sockets(int rank, JoinOptions 
                                 : attend_rendezvous(options);
 }
 
-void JoinedThreads::save_traffic(const std::string& path) const {
+void JoinedThreads::save_traffic(const std::string& path, const std::deque<EmulatedRank>& emulated) const {
   nlohmann::json ranks = nlohmann::json::array();
   for (const RankTraffic& own : traffic_) {
     ranks.push_back({{"messages", own.messages},
                      {"exchanged_bytes", own.exchanged_bytes},
-                     {"relayed_bytes", own.relayed_bytes}});
+                     {"relayed_bytes", own.relayed_bytes},
+                     {"entries", emulated.at(ranks.size()).entries_given()}});
   }
   if (!(std::ofstream(path) << ranks << '\n' << std::flush))
     throw InputError("--traffic: cannot write " + path);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <memory>
 #include <optional>
 #include <string>
@@ -7,6 +8,7 @@
 
 #include "ranks/join.hpp"
 #include "ranks/link.hpp"
+#include "tests/emulated/emulated_rank.hpp"
 #include "tests/emulated/emulation.hpp"
 #include "tests/support/counted_transport.hpp"
 #include "tests/support/thread_ranks.hpp"
@@ -20,7 +22,7 @@ class JoinedThreads {
 
   std::unique_ptr<Communicator> join(int rank, JoinOptions options);
   // Once all ranks have ended. It is a JSON list by rank.
-  void save_traffic(const std::string& path) const;
+  void save_traffic(const std::string& path, const std::deque<EmulatedRank>& emulated) const;
 
  private:
   std::unique_ptr<Transport> join_by_sockets(int rank, JoinOptions options);

@@ -67,7 +67,7 @@ int run_on_emulator(const CommandLine& arguments, const Emulation& emulation) {
   if (platforms.size() == 1) return run_command_line(arguments, platforms.front());
   JoinedThreads group(emulation);
   const int status = run_as_threads(arguments, platforms, group);
-  if (!emulation.traffic_file.empty()) group.save_traffic(emulation.traffic_file);
+  if (!emulation.traffic_file.empty()) group.save_traffic(emulation.traffic_file, ranks);
   return status;
 }
 

@@ -1,4 +1,5 @@
 #include <atomic>
+#include <memory>
 #include <set>
 
 #include "base/error.hpp"
@@ -81,6 +82,26 @@ TEST_F(TwoRanks, DataOfATransferThatARankHasNoShareInIsStillNamed) {
   ASSERT_EQ(origins.size(), 1U);
   EXPECT_THAT(origins[0].name, HasSubstr("Transfer 1"));
   EXPECT_EQ(origins[0].pattern.key, lay_out(test, settings, cluster, 1).expectations.at(0).pattern.key);
+}
+
+TEST_F(TwoRanks, AShareHasTheDataOfTheWholeTestAndNamesTheRestOfIt) {
+  const TestSpec whole =
+      planned_line("3 1 (R0G0 R0G0 R0G0) (R1G0 R1G0 R1G0) (R0G0 R0D0 R0G0)", 4096, settings, cluster);
+  const TestSpec own{{whole.entries[1]},
+                     std::make_shared<TestShare>(TestShare{{1}, 3, 0, [&] { return TestSpec(whole); }})};
+  const Layout expected = lay_out(whole, settings, cluster, 1);
+  const Layout layout = lay_out(own, settings, cluster, 1);
+  ASSERT_EQ(layout.expectations.size(), 2U);
+  for (size_t buffer = 0; buffer < 2; ++buffer) {
+    EXPECT_EQ(layout.expectations[buffer].transfer, 1U);
+    EXPECT_EQ(layout.expectations[buffer].key, expected.expectations.at(buffer).key);
+    EXPECT_EQ(layout.expectations[buffer].pattern.key, expected.expectations.at(buffer).pattern.key);
+  }
+  EXPECT_EQ(layout.next_key, expected.next_key);
+  EXPECT_FALSE(layout.assignment.is_whole_test);
+  EXPECT_THAT(data_left_out(layout, own, cluster),
+              testing::ElementsAre(testing::Field(&DataOrigin::name, HasSubstr("Transfer 0")),
+                                   testing::Field(&DataOrigin::name, HasSubstr("Transfer 2"))));
 }
 
 TEST_F(TwoRanks, SwappedSourcesOfAnotherRankAreFound) {

@@ -96,7 +96,7 @@ TEST(CountSearch, ItsTrialsTakeHalfAMillisecondButAtLeast32M) {
   const Cluster cluster = {make_machine({.gpus = 1})};
   const auto mib_at = [&](const std::string& line, double mib, double mib_per_ms) {
     const TestSpec test = planned_line(line, static_cast<std::uint64_t>(mib) << 20, {}, cluster);
-    return mib * trial_share(test, [&](double share) { return share * mib / mib_per_ms; });
+    return mib * trial_share(least_trial_share(test), [&](double share) { return share * mib / mib_per_ms; });
   };
   EXPECT_DOUBLE_EQ(mib_at("1 0 C0 G0 G0", 256, 50), 32);
   EXPECT_DOUBLE_EQ(mib_at("1 0 G0 G0 G0", 256, 200), 100);

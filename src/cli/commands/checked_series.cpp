@@ -57,7 +57,7 @@ void CheckedSeries::for_each(const Visit& visit) const {
     PresetTest test = series_.make(position);
     if (test.spec.entries.empty()) continue;
     complete_counts(test.spec, cluster_);
-    visit(test, warnings_.contains(position) ? warnings_.at(position) : std::vector<std::string>());
+    visit(test, position, warnings_.contains(position) ? warnings_.at(position) : std::vector<std::string>());
   }
 }
 

@@ -13,7 +13,8 @@ namespace xferbench {
 // A series whose tests have all been checked. The ranks share that work, so each checks only its part.
 class CheckedSeries {
  public:
-  using Visit = std::function<void(const PresetTest& test, const std::vector<std::string>& warnings)>;
+  using Visit =
+      std::function<void(const PresetTest& test, size_t position, const std::vector<std::string>& warnings)>;
 
   // All ranks call it together. Throws the InputError of the first illegal test, on every rank.
   CheckedSeries(TestSeries series, const PresetWorkload& workload, Session& session);

@@ -117,10 +117,11 @@ int dry_run_preset(Session& session, const PresetInfo& info, CommandWords words)
 
   run.begin(false);
   for (const std::string& warning : experiment.warnings) session.console.warn(warning);
-  const auto list = [&](const PresetTest& test, const std::vector<std::string>& its_warnings) {
+  const auto list = [&](const PresetTest& test, size_t /*position*/,
+                        const std::vector<std::string>& its_warnings) {
     run.list(test.spec, settings_for(test, session.settings), test.label, its_warnings);
   };
-  for (size_t i = 0; i < tests.size(); ++i) list(tests[i], warnings[i]);
+  for (size_t i = 0; i < tests.size(); ++i) list(tests[i], i, warnings[i]);
   if (series) series->for_each(list);
   return run.finish(goes_on ? " The sweep goes on after these." : "");
 }

@@ -1,6 +1,5 @@
 #include "cli/commands/follow_ups.hpp"
 
-#include <algorithm>
 #include <cereal/types/utility.hpp>
 #include <cereal/types/variant.hpp>
 #include <string>
@@ -8,6 +7,7 @@
 #include <variant>
 
 #include "base/error.hpp"
+#include "cli/commands/adjustments.hpp"
 #include "run/test_wire.hpp"
 
 namespace xferbench {
@@ -21,11 +21,9 @@ struct SentTest {
 
 void serialize(auto& archive, SentTest& test) { archive(test.entries, test.adjustments, test.watched); }
 
-SentTest to_send(const PresetTest& test, Settings settings) {
-  Settings adjusted = settings_for(test, settings);
-  SentTest sent{.adjustments = values_of(general_settings(adjusted)), .watched = test.watched};
-  const SettingValues usual = values_of(general_settings(settings));
-  std::erase_if(sent.adjustments, [&](const auto& value) { return std::ranges::count(usual, value) > 0; });
+SentTest to_send(const PresetTest& test, const Settings& settings) {
+  SentTest sent{.adjustments = adjustments_between(settings, settings_for(test, settings)),
+                .watched = test.watched};
   for (const Entry& entry : test.spec.entries) {
     if (const auto* transfer = std::get_if<Transfer>(&entry)) {
       sent.entries.emplace_back(*transfer);
@@ -41,15 +39,9 @@ SentTest to_send(const PresetTest& test, Settings settings) {
 }
 
 PresetTest as_received(SentTest sent) {
-  PresetTest test{.watched = sent.watched};
+  PresetTest test{.adjust = adjuster(std::move(sent.adjustments)), .watched = sent.watched};
   for (auto& entry : sent.entries)
     std::visit([&](auto& kind) { test.spec.entries.emplace_back(std::move(kind)); }, entry);
-  test.adjust = [adjustments = std::move(sent.adjustments)](Settings& settings) {
-    const SettingTable table = general_settings(settings);
-    for (const auto& [name, value] : adjustments) {
-      if (const Setting* setting = find_setting(table, name)) assign(*setting, value);
-    }
-  };
   return test;
 }
 

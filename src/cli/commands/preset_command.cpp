@@ -11,16 +11,16 @@
 #include "cli/commands/checked_series.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/commands/follow_ups.hpp"
+#include "cli/commands/preset_view.hpp"
+#include "cli/commands/test_shares.hpp"
 #include "cli/commands/workload.hpp"
 #include "cli/driver.hpp"
 #include "cli/host_inspection.hpp"
 #include "cli/output/replay_file.hpp"
+#include "plan/check.hpp"
 #include "ranks/agreement.hpp"
-#include "render/run_text.hpp"
 #include "render/text/preamble.hpp"
-#include "render/text/suspect_report.hpp"
-#include "render/text/test_report.hpp"
-#include "render/text/verdict_summary.hpp"
+#include "render/text/render_text.hpp"
 
 namespace xferbench {
 namespace {
@@ -38,7 +38,7 @@ class PresetRun {
   int run() {
     const double began_s = session_.platform.now_s();
     session_.discover();
-    experiment_ = workload_.build();
+    build();
     require_agreement(*session_.communicator, {{"the preset's file", experiment_.file_input}});
     if (experiment_.ends_with_verdict) recorder_.end_with_verdict();
     if (experiment_.inspects_hosts) inspection_.emplace(session_);
@@ -54,9 +54,14 @@ class PresetRun {
     Driver driver(session_, recorder_);
     conclude_at_time_limit(driver);
     driver.run([&] {
-      if (series) return run_series(driver, *series);
+      if (gets_shares()) return run_shares(driver);
       if (experiment_.stream) return run_stream(driver, *experiment_.stream);
-      experiment_.picker ? run_picked(driver) : run_batches(driver, std::move(warnings));
+      if (series) {
+        run_series(driver, *series);
+      } else {
+        experiment_.picker ? run_picked(driver) : run_batches(driver, std::move(warnings));
+      }
+      if (shares_) shares_->end();
       inspect_hosts();
     });
     driver.run([&] { conclude(driver); });
@@ -64,6 +69,21 @@ class PresetRun {
   }
 
  private:
+  [[nodiscard]] bool gets_shares() const { return info_.pairs_ranks && !session_.is_rank_zero(); }
+
+  // A rank that gets shares builds nothing but a series, which holds no tests, and which it helps to check.
+  void build() {
+    const bool in_shares = info_.pairs_ranks && session_.with_rank();
+    if (in_shares && session_.is_rank_zero()) shares_.emplace(session_);
+    if (gets_shares()) {
+      check_settings(session_.settings, session_.cluster);
+    } else {
+      experiment_ = workload_.build();
+    }
+    if (in_shares && session_.on_any_rank(experiment_.series.has_value()) && gets_shares())
+      experiment_ = workload_.build();
+  }
+
   // Only rank 0 knows the verdict, and it can no longer tell the others.
   void conclude_at_time_limit(Driver& driver) {
     const auto held = session_.watchdog.hold();
@@ -138,6 +158,7 @@ class PresetRun {
     for (const std::vector<PresetTest>* batch = &experiment_.tests; !batch->empty(); batch = &follow_ups) {
       driver.progress().total = results.size() + batch->size();
       for (size_t i = 0; i < batch->size(); ++i) {
+        if (shares_) shares_->send((*batch)[i], i);
         measure(driver, (*batch)[i], warnings[i]);
         if (experiment_.ends_run &&
             session_.on_any_rank(session_.is_rank_zero() && experiment_.ends_run(results.back())))
@@ -161,6 +182,7 @@ class PresetRun {
   }
 
   void run_picked(Driver& driver) {
+    const size_t planned = std::exchange(experiment_.tests, {}).size();  // the picker has its own
     for (double last_test_s = 0;;) {
       std::vector<PresetTest> next = pick_test(last_test_s);
       std::vector<std::vector<std::string>> warnings = check_all(next);
@@ -169,7 +191,7 @@ class PresetRun {
         known_status_ = kStatusFailed;
       if (next.empty()) return;
       warnings.resize(1);
-      driver.progress().total = std::max<size_t>(experiment_.tests.size(), driver.progress().done + 1);
+      driver.progress().total = std::max<size_t>(planned, driver.progress().done + 1);
       const double began_s = session_.platform.now_s();
       measure(driver, next.front(), warnings.front());
       last_test_s = session_.platform.now_s() - began_s;
@@ -188,13 +210,24 @@ class PresetRun {
 
   void run_series(Driver& driver, const CheckedSeries& series) {
     driver.progress().total = series.count();
-    series.for_each([&](const PresetTest& test, const std::vector<std::string>& warnings) {
+    series.for_each([&](const PresetTest& test, size_t position, const std::vector<std::string>& warnings) {
+      if (shares_) shares_->send(test, position);
       const JudgedTest result = driver.measure({test.spec, settings_for(test, session_.settings), test.label,
                                                 warnings, experiment_.show_each_test});
-      if (session_.communicator->rank() != 0) return;
+      if (!session_.is_rank_zero()) return;
       test.take_result(result);
-      note_for_view(result);
+      view_.note(result);
     });
+  }
+
+  void run_shares(Driver& driver) {
+    const auto build_whole_test = [this](size_t position) {
+      if (experiment_.series) return experiment_.series->make(position).spec;
+      if (experiment_.tests.empty()) experiment_ = workload_.build();
+      return experiment_.tests.at(position).spec;
+    };
+    while (const std::optional<PresetTest> test = receive_share(session_, build_whole_test))
+      measure(driver, *test, {});
   }
 
   void run_stream(Driver& driver, const TestStream& stream) {
@@ -221,22 +254,9 @@ class PresetRun {
     session_.console.show({Text{ending.empty() ? "Sweep complete" : ending}});
   }
 
-  void note_for_view(const JudgedTest& test) {
-    if (!noisy_entries(test).empty()) noisy_labels_.push_back(test.label);
-    any_unvalidated_ = any_unvalidated_ || test.validation == Validation::Off;
-    verdicts_.add(test);
-  }
-
   void show_view(Run& run) {
     if (!experiment_.view) return;
-    const Results results = experiment_.series ? Results() : run.tests;
-    Document view = experiment_.view(results);
-    for (const JudgedTest& test : results) note_for_view(test);
-    if (!noisy_labels_.empty() && holds_figures(view)) view.emplace_back(noise_note(noisy_labels_));
-    if (any_unvalidated_) mark_unvalidated(view);
-    if (experiment_.show_peaks) append(view, verdicts_.document());
-    append(view, untested_report(run));
-    append(view, suspect_report(run.suspects));
+    const Document view = view_.finish(experiment_, run);
     if (recorder_.writes_files()) {
       run.view_text = render_text(view);
       run.charts = charts_of(view);
@@ -251,11 +271,10 @@ class PresetRun {
   Recorder recorder_;
   Experiment experiment_;
   std::optional<HostInspection> inspection_;
+  std::optional<ShareSender> shares_;
   std::optional<ReplayFile> replay_;
   HostFindings host_findings_;
-  std::vector<std::string> noisy_labels_;
-  bool any_unvalidated_ = false;
-  VerdictSummary verdicts_;
+  PresetView view_;
   bool concluded_ = false;
   std::atomic<int> known_status_ = kStatusBadInput;  // for a rank other than 0, should the time limit come
 };
