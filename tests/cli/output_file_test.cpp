@@ -78,6 +78,21 @@ TEST(OutputFile, ResultsThatCannotTakeTheirNameAreKept) {
   EXPECT_EQ(contents_of(output.partial_path()), "results");
 }
 
+TEST(OutputFile, DeferredTextsAllArriveInOrder) {
+  const ScratchFolder folder;
+  OutputFile output(folder.write("out.json", "old"));
+  output.defer_writes();
+  std::string all;
+  for (int number = 0; number < 50'000; ++number) {
+    output.write(std::to_string(number));
+    all += std::to_string(number);
+  }
+  EXPECT_EQ(contents_of(output.name()), "old");
+  EXPECT_GT(contents_of(output.partial_path()).size(), all.size() / 2);  // it does not hold them all
+  output.commit();
+  EXPECT_EQ(contents_of(output.name()), all);
+}
+
 // As another host's run does, where a shared folder has no locks.
 TEST(OutputFile, AFileThatWasWrittenDuringTheRunIsNotReplaced) {
   const ScratchFolder folder;

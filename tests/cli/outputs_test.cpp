@@ -12,6 +12,7 @@
 #include "results/result_json.hpp"
 #include "tests/cli/cli_runs.hpp"
 #include "tests/support/machines.hpp"
+#include "topology/machine_json.hpp"
 
 namespace xferbench {
 namespace {
@@ -95,6 +96,23 @@ TEST(Outputs, AFullDiskIsAFailureAndLeavesTheOldFile) {
   EXPECT_THAT(run_program(limited), ends_with_status(1, testing::_, HasSubstr("cannot write " + file)));
   EXPECT_EQ(contents_of(file), "old");
   EXPECT_EQ(files_in(folder), 1);
+}
+
+TEST(Outputs, ADryRunsListingKeepsItsPlaceAmongTheWarningsAndMustBeWritten) {
+  const ScratchFolder folder;
+  const std::string config = folder.write("my.cfg", "1 1 H0 C0 H0\n1 1024 H0 C0 H0\n1 1 H0 C0 H0");
+  const std::string machine = folder.write("m.json", machine_file_text({example_machine()}));
+  Invocation dry_run = quick_run({"dryrun", config, "4K", "--machine", machine});
+  const OwnedFile both(std::fopen(folder.file("both").c_str(), "w"));
+  dry_run.output_fd = dry_run.error_fd = fileno(both.get());
+  EXPECT_EQ(run_program(dry_run).status, 0);
+  EXPECT_THAT(contents_of(folder.file("both")),
+              testing::ContainsRegex("1024 sub-executors\n(.WARN. Test 2: [^\n]*\n)+Test 3:"));
+
+  const OwnedFile full(std::fopen("/dev/full", "w"));
+  dry_run.output_fd = fileno(full.get());
+  dry_run.error_fd = -1;
+  EXPECT_THAT(run_program(dry_run), ends_with_status(1, "", HasSubstr("No space left")));
 }
 
 TEST(Outputs, ADiskThatFillsUpEndsAnEndlessRunAndEachFileKeepsItsTests) {

@@ -100,8 +100,7 @@ int baseline_command(Session& session, CommandWords words) {
     throw InputError("baseline found no host that passed `healthcheck`" +
                      (baseline.left_out.empty() ? "" : ". " + on_one_line(baseline.left_out.front())));
   }
-  output->write(limit_file_text(baseline, source_text(runs)));
-  output->commit();
+  output->write_whole(limit_file_text(baseline, source_text(runs)));
 
   session.console.show(baseline_report(baseline));
   for (const std::string& warning : baseline.warnings) session.console.warn(on_one_line(warning));

@@ -40,9 +40,7 @@ int compare_command(Session& session, CommandWords words) {
 
   const Comparison comparison = compare_runs(compared, tolerance, !is_pair);
   for (const auto& [file, format] : {std::pair(json, &comparison_json), std::pair(html, &comparison_page)}) {
-    if (file == nullptr) continue;
-    file->write(format(comparison, runs, tolerance));
-    file->commit();
+    if (file != nullptr) file->write_whole(format(comparison, runs, tolerance));
   }
   session.console.show(comparison_report(comparison, runs, tolerance));
   if (comparison.passed()) return kStatusPassed;

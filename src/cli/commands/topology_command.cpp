@@ -16,10 +16,7 @@ int topology_command(Session& session, CommandWords words) {
   OutputFile* json = session.open_output("--json");
   session.discover(machine_files);
 
-  if (json != nullptr) {
-    json->write(machine_file_text(session.cluster));
-    json->commit();
-  }
+  if (json != nullptr) json->write_whole(machine_file_text(session.cluster));
   if (!session.settings.display.output_to_csv) {
     session.console.show(banner(session.platform.banner_note));
     if (session.arguments.words().empty()) session.console.show(usage());

@@ -86,7 +86,7 @@ void OutputFile::write_held_back() {
 
 void OutputFile::write(std::string_view text) {
   constexpr size_t kCollectedBytes = 64 * kKiB;
-  if (stream_ != stderr && !collects_writes_) return write_now(text);
+  if (stream_ != stderr && !defers_writes_) return write_now(text);
   held_back_ += text;
   if (stream_ != stderr && held_back_.size() >= kCollectedBytes) write_held_back();
 }
@@ -100,6 +100,17 @@ void OutputFile::rewrite(std::string_view text) {
 void OutputFile::commit() {
   write_held_back();
   if (partial_) unless_failed([&] { partial_->commit(); });
+}
+
+void OutputFile::write_whole(std::string_view text) {
+  defer_writes();
+  write_now(text);
+  commit();
+}
+
+void OutputFile::defer_writes() {
+  defers_writes_ = true;
+  if (partial_) partial_->sync_only_at_end();
 }
 
 void OutputFile::leave_partial() {

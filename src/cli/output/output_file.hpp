@@ -36,10 +36,12 @@ class OutputFile {
   void write(std::string_view text);
   void rewrite(std::string_view text);  // in place of all text so far; a stream must have had none
   void commit();
-  void leave_partial();  // ends an output that is not complete
+  void write_whole(std::string_view text);  // the only text, which is committed
+  void leave_partial();                     // ends an output that is not complete
 
-  // From now on, write() collects small texts, which a killed run would lose.
-  void collect_writes() { collects_writes_ = true; }
+  // For text that is easily made again, and so need not survive a kill or a power cut before commit(). From
+  // now on, write() collects small texts and waits for no disk.
+  void defer_writes();
 
   void discard();
   void remove_earlier_file();
@@ -59,8 +61,8 @@ class OutputFile {
   std::optional<PartialFile> partial_;
   OwnedFile owned_;
   std::FILE* stream_ = nullptr;
-  std::string held_back_;  // collected; or for standard error, where messages would land in the middle of it
-  bool collects_writes_ = false;
+  std::string held_back_;  // deferred; or for standard error, where messages would land in the middle of it
+  bool defers_writes_ = false;
   bool failed_ = false;
 };
 

@@ -53,12 +53,12 @@ void PartialFile::open_first_free_name() {
       throw RunError(cannot_write(path_));
     }
   }
-  sync_folder_of(path_);
+  if (syncs_early_) sync_folder_of(path_);
 }
 
 void PartialFile::append(std::string_view text) {
   if (!file_) open_first_free_name();
-  file_->append(text);
+  syncs_early_ ? file_->append(text) : file_->append_without_sync(text);
 }
 
 void PartialFile::sync() {

@@ -31,6 +31,8 @@ class PartialFile {
   void discard();
   void remove_target() const;  // unless another program has written it meanwhile
 
+  void sync_only_at_end() { syncs_early_ = false; }  // for text that a power cut may take
+
   // Empty if no text is kept: before the first, and after commit() or discard().
   [[nodiscard]] std::string path() const { return file_ && !file_->empty() ? path_ : ""; }
 
@@ -45,6 +47,7 @@ class PartialFile {
   OutputLock lock_;
   struct stat target_at_start_ = {};  // zeros if there was none
   bool shared_ = false;
+  bool syncs_early_ = true;
   std::string path_;
   std::unique_ptr<SyncedFile> file_;
 };

@@ -39,8 +39,7 @@ Run started_run(const std::vector<std::string>& command, const std::string& name
 void write_whole_file(OutputFile& file, const Sink& sink, const std::string& text) {
   if (sink.for_all_users) file.share_with_all_users();
   try {
-    file.write(text);
-    file.commit();
+    file.write_whole(text);
   } catch (const RunError&) {
     if (sink.holds_verdict())
       file.remove_earlier_file();  // on a full disk, no verdict is better than an old one
@@ -120,6 +119,7 @@ void Recorder::begin(bool measured) {
   note_collective_library(run_, session_.cluster.at(0).collective_library);
   choose_streamed_formats();
   write_each([&](const Output& output) {
+    if (!measured) output.file->defer_writes();
     if (output.streamed == nullptr) return;
     output.file->write(output.streamed->opening(run_));
     // A run that is killed cannot say where its tests are.
@@ -128,8 +128,6 @@ void Recorder::begin(bool measured) {
       session_.console.inform(
           fmt::format("An earlier run has left a partial file, so this run writes {}", path));
   });
-  if (measured) return;
-  for (const Output& output : outputs_) output.file->collect_writes();  // a dry run has no figures to lose
 }
 
 void Recorder::add(const TestSpec& planned, const JudgedTest& test, bool failure_expected) {

@@ -53,6 +53,11 @@ void SyncedFile::append_and_sync(std::string_view text) {
   throw_if_sync_failed();
 }
 
+void SyncedFile::append_without_sync(std::string_view text) {
+  const std::scoped_lock lock(mutex_);
+  write_whole(text);
+}
+
 void SyncedFile::write_whole(std::string_view text) {
   for (std::string_view rest = text; !rest.empty();) {
     const ssize_t written = write(file_.get(), rest.data(), rest.size());

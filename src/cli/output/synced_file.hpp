@@ -36,6 +36,7 @@ class SyncedFile {
   // These throw RunError. Text that does not fit is taken back, so the file ends where a text ended.
   void append(std::string_view text);
   void append_and_sync(std::string_view text);
+  void append_without_sync(std::string_view text);
 
   [[nodiscard]] bool empty() const { return size_ == 0; }
 
