@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 #include <string>
+#include <tuple>
 #include <utility>
 
 #include "assess/figures.hpp"
@@ -15,20 +16,22 @@
 namespace xferbench {
 namespace {
 
+using RouteKey = std::tuple<Executor, std::vector<Memory>, std::vector<Memory>>;
+
 // A limit file may have asked for another kind of GPU memory, so the kind is no part of this.
-std::string route_key(Route route) {
+RouteKey route_key(Route route) {
   for (std::vector<Memory>* memories : {&route.sources, &route.destinations}) {
     for (Memory& memory : *memories) {
       if (is_gpu_memory(memory.kind)) memory.kind = MemoryKind::Gpu;
     }
   }
-  return to_line({{Transfer{std::move(route), 4, 1}}}, true);
+  return {route.executor, std::move(route.sources), std::move(route.destinations)};
 }
 
 // The measurements of one class, by route. The label of each of its tests starts with the title of the class.
-std::multimap<std::string, TestEntry> transfers_of_class(LinkClass type, const Assessment& run) {
+std::multimap<RouteKey, TestEntry> transfers_of_class(LinkClass type, const Assessment& run) {
   const std::string start = std::string(title_of(type)) + ", ";
-  std::multimap<std::string, TestEntry> transfers;
+  std::multimap<RouteKey, TestEntry> transfers;
   for (const JudgedTest& test : run.tests) {
     if (!test.label.starts_with(start) || !test.passed()) continue;
     for (const TestEntry& entry : listed_entries(test)) {

@@ -1,11 +1,13 @@
 #include "assess/expected.hpp"
 
-#include <fmt/format.h>
+#include <fmt/compile.h>
 
 #include <algorithm>
 #include <numeric>
 #include <set>
+#include <string_view>
 #include <unordered_map>
+#include <utility>
 
 namespace xferbench {
 namespace {
@@ -64,8 +66,11 @@ class TestPaths {
   TestPaths(const TestSpec& test, const Cluster& cluster) : legs_(test.entries.size()) {
     for (const auto& [number, transfer] : entries_of<Transfer>(test)) {
       std::vector<Leg>& legs = legs_[number];
-      for (const auto& [channel, times] : path_of(transfer.route, cluster)) {
-        legs.push_back({&*channels_.insert(channel).first, &traffic_[channel.identity], times});
+      std::vector<Crossing> path = path_of(transfer.route, cluster);
+      legs.reserve(path.size());
+      for (auto& [crossed, times] : path) {
+        const Channel& channel = *channels_.insert(std::move(crossed)).first;
+        legs.push_back({&channel, &traffic_[channel.identity], times});
         const double bytes = static_cast<double>(transfer.bytes) * times;
         legs.back().traffic->even.add(bytes);
         legs.back().traffic->bytes += bytes;
@@ -78,35 +83,43 @@ class TestPaths {
   [[nodiscard]] const std::vector<Leg>& of(size_t transfer) const { return legs_[transfer]; }
 
   [[nodiscard]] bool is_busy_both_ways(const Channel& channel) const {
+    if (channel.opposite.empty()) return false;
     const auto opposite = traffic_.find(channel.opposite);
-    return !channel.opposite.empty() && opposite != traffic_.end() &&
-           2 * opposite->second.bytes >= traffic_.at(channel.identity).bytes;
+    return opposite != traffic_.end() && 2 * opposite->second.bytes >= traffic_.at(channel.identity).bytes;
   }
 
  private:
   std::set<Channel> channels_;
-  std::unordered_map<std::string, SharedChannel> traffic_;  // by identity
+  std::unordered_map<std::string_view, SharedChannel> traffic_;  // by identity, as in channels_
   std::vector<std::vector<Leg>> legs_;
 };
 
-// The paced traffic counts on the channel of the identity `paced`, if there is one.
-ExpectedRate expectation_for(const Transfer& transfer, const std::vector<Leg>& legs,
-                             const std::optional<std::string>& paced) {
+// The leg that holds a transfer back, with the figures of ExpectedRate.
+struct LimitingLeg {
+  const Leg* leg = nullptr;
+  int sharers = 1;
+  std::optional<double> peak_gbps;
+  std::optional<double> alone_gbps;
+};
+
+// The paced traffic counts on the channel `paced`, if there is one. A path has at least one leg.
+LimitingLeg limiting_leg(const Transfer& transfer, const std::vector<Leg>& legs, const SharedChannel* paced) {
   const auto bytes = static_cast<double>(transfer.bytes);
   const bool crosses_link =
       std::ranges::any_of(legs, [](const Leg& leg) { return leg.channel->kind != ChannelKind::GpuMemory; });
-  ExpectedRate best;
-  for (const auto& [channel, traffic, times] : legs) {
-    ChannelTraffic& shared = channel->identity == paced ? traffic->paced : traffic->even;
+  LimitingLeg best;
+  for (const Leg& leg : legs) {
+    const auto& [channel, traffic, times] = leg;
+    ChannelTraffic& shared = traffic == paced ? traffic->paced : traffic->even;
     if (channel->peak_gbps == 0) {
       // A GPU's memory outruns its links, so there its peak need not be known.
       if (crosses_link && channel->kind == ChannelKind::GpuMemory) continue;
-      return {{*channel, times}, shared.users()};
+      return {&leg, shared.users()};
     }
     const double alone = channel->peak_gbps / times;
     const double fair = bytes / shared.end_of(bytes * times, channel->peak_gbps);
     const double least_alone = std::min(alone, best.alone_gbps.value_or(alone));
-    if (!best.peak_gbps || fair < *best.peak_gbps) best = {{*channel, times}, shared.users(), fair};
+    if (!best.peak_gbps || fair < *best.peak_gbps) best = {&leg, shared.users(), fair};
     best.alone_gbps = least_alone;
   }
   return best;
@@ -138,22 +151,25 @@ std::vector<ExpectedRate> expectations_of(const TestSpec& test, const Cluster& c
   const TestPaths paths(test, cluster);
 
   // Even shares show what holds each transfer back. On its other channels it leaves the rest to others.
-  std::vector<ExpectedRate> expectations(test.entries.size());
   const auto transfers = entries_of<Transfer>(test);
+  std::vector<LimitingLeg> even_limits(test.entries.size());
   for (const auto& [i, transfer] : transfers) {
-    const ExpectedRate& rate = expectations[i] = expectation_for(transfer, paths.of(i), std::nullopt);
+    const LimitingLeg& limit = even_limits[i] = limiting_leg(transfer, paths.of(i), nullptr);
     for (const auto& [channel, traffic, times] : paths.of(i)) {
       const double bytes = static_cast<double>(transfer.bytes) * times;
-      if (rate.peak_gbps && channel->identity != rate.limit.channel.identity) {
-        traffic->paced.add_paced(bytes, *rate.peak_gbps * times);
+      if (limit.peak_gbps && traffic != limit.leg->traffic) {
+        traffic->paced.add_paced(bytes, *limit.peak_gbps * times);
       } else {
         traffic->paced.add(bytes);
       }
     }
   }
+  std::vector<ExpectedRate> expectations(test.entries.size());
   for (const auto& [i, transfer] : transfers) {
-    ExpectedRate& rate = expectations[i];
-    if (rate.peak_gbps) rate = expectation_for(transfer, paths.of(i), rate.limit.channel.identity);
+    const LimitingLeg& even = even_limits[i];
+    const auto [leg, sharers, peak_gbps, alone_gbps] =
+        even.peak_gbps ? limiting_leg(transfer, paths.of(i), even.leg->traffic) : even;
+    ExpectedRate& rate = expectations[i] = {{*leg->channel, leg->times}, sharers, peak_gbps, alone_gbps};
     rate.busy_both_ways = paths.is_busy_both_ways(rate.limit.channel);
     if (rate.peak_gbps) rate.least = least_shares_of(transfer, paths.of(i), rate, paths, cluster);
   }
@@ -163,7 +179,7 @@ std::vector<ExpectedRate> expectations_of(const TestSpec& test, const Cluster& c
 std::string describe_limit(const ExpectedRate& expectation) {
   const auto& [channel, times] = expectation.limit;
   std::string text = channel.name;
-  if (!channel.place.empty()) text += fmt::format(" ({})", channel.place);
+  if (!channel.place.empty()) text += fmt::format(FMT_COMPILE(" ({})"), channel.place);
   if (!expectation.peak_gbps) return text;
   if (times > 1) text += times == 2 ? ", crossed twice" : fmt::format(", crossed {} times", times);
   if (expectation.sharers > 1) text += fmt::format(", shared by {}", expectation.sharers);

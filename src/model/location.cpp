@@ -1,11 +1,11 @@
 #include "model/location.hpp"
 
-#include <fmt/format.h>
+#include <fmt/compile.h>
 
 namespace xferbench {
 namespace {
 
-std::string rank_prefix(int rank, bool shown) { return shown ? fmt::format("R{}", rank) : ""; }
+std::string rank_prefix(int rank, bool shown) { return shown ? fmt::format(FMT_COMPILE("R{}"), rank) : ""; }
 
 std::string slot_letter(int slot) { return slot > 0 ? std::string(1, static_cast<char>('A' + slot)) : ""; }
 
@@ -31,7 +31,8 @@ std::optional<ExecutorKind> executor_kind_from_letter(char upper_case) {
 }
 
 std::string to_text(const Memory& memory, bool with_rank) {
-  return fmt::format("{}{}{}", rank_prefix(memory.rank, with_rank), letter_of(memory.kind), memory.index);
+  return fmt::format(FMT_COMPILE("{}{}{}"), rank_prefix(memory.rank, with_rank), letter_of(memory.kind),
+                     memory.index);
 }
 
 std::string to_text(std::span<const Memory> memories, bool with_rank) {
@@ -41,9 +42,10 @@ std::string to_text(std::span<const Memory> memories, bool with_rank) {
 }
 
 std::string to_text(const Executor& executor, bool with_rank) {
-  std::string text = fmt::format("{}{}{}{}", rank_prefix(executor.rank, with_rank), letter_of(executor.kind),
-                                 executor.index, slot_letter(executor.slot));
-  if (executor.sub_index) text += fmt::format(".{}{}", *executor.sub_index, slot_letter(executor.sub_slot));
+  std::string text = fmt::format(FMT_COMPILE("{}{}{}{}"), rank_prefix(executor.rank, with_rank),
+                                 letter_of(executor.kind), executor.index, slot_letter(executor.slot));
+  if (executor.sub_index)
+    text += fmt::format(FMT_COMPILE(".{}{}"), *executor.sub_index, slot_letter(executor.sub_slot));
   return text;
 }
 

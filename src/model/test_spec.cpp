@@ -1,6 +1,6 @@
 #include "model/test_spec.hpp"
 
-#include <fmt/format.h>
+#include <fmt/compile.h>
 
 #include "base/units.hpp"
 
@@ -45,8 +45,8 @@ size_t probe_number(const TestSpec& test, size_t entry) {
 }
 
 std::string to_text(const Route& route, bool with_rank) {
-  return fmt::format("{}->{}->{}", to_text(route.sources, with_rank), to_text(route.executor, with_rank),
-                     to_text(route.destinations, with_rank));
+  return fmt::format(FMT_COMPILE("{}->{}->{}"), to_text(route.sources, with_rank),
+                     to_text(route.executor, with_rank), to_text(route.destinations, with_rank));
 }
 
 std::string entry_text(const Entry& entry, bool with_rank) {

@@ -13,21 +13,26 @@
 namespace xferbench {
 namespace {
 
-PlannedTest plan_line(std::string_view line, size_t line_number, std::uint64_t size, const Settings& settings,
-                      const Cluster& cluster) {
-  PlannedTest planned{.test = expand(line, cluster), .line_number = line_number};
-  for (const auto& [number, transfer] : entries_of<Transfer>(planned.test)) {
-    if (transfer.bytes == 0) transfer.bytes = size;
+TestSpec test_of_line(std::string_view line, std::uint64_t size, const Cluster& cluster) {
+  TestSpec test = expand(line, cluster);
+  for (Entry& entry : test.entries) {
+    if (auto* transfer = std::get_if<Transfer>(&entry); transfer != nullptr && transfer->bytes == 0)
+      transfer->bytes = size;
   }
-  complete_counts(planned.test, cluster);
+  complete_counts(test, cluster);
+  return test;
+}
+
+// Returns the warnings.
+std::vector<std::string> check_line(std::string_view line, const TestSpec& test, const Settings& settings,
+                                    const Cluster& cluster) {
   try {
-    planned.warnings = check_test(planned.test, settings, cluster);
+    return check_test(test, settings, cluster);
   } catch (const IllegalEntry& error) {
     throw LineError(offset_of_entry(line, error.number(), cluster), error.what());
   } catch (const InputError& error) {
     throw LineError(offset_of_entry(line, 0, cluster), error.what());
   }
-  return planned;
 }
 
 // Those of `sizes` that a line runs with.
@@ -66,7 +71,9 @@ Plan::Plan(Config config, std::uint64_t size, const Settings& settings, const Cl
   config_.for_each([](const std::string&) {},
                    [&](std::string_view line, size_t line_number) {
                      // Only memory depends on the size, and the largest needs most.
-                     plan_line(line, line_number, sizes_.back(), settings, cluster);
+                     const TestSpec test = test_of_line(line, sizes_.back(), cluster);
+                     has_warnings_.resize(line_number + 1);
+                     has_warnings_[line_number] = !check_line(line, test, settings, cluster).empty();
                      test_count_ += sizes_of_line(line, sizes_).size();
                    });
 }
@@ -75,7 +82,10 @@ void Plan::for_each(const Config::EchoVisitor& on_echo,
                     const std::function<void(const PlannedTest&)>& on_test) const {
   config_.for_each(on_echo, [&](std::string_view line, size_t line_number) {
     for (const std::uint64_t size : sizes_of_line(line, sizes_)) {
-      on_test(plan_line(line, line_number, size, settings_, cluster_));
+      PlannedTest planned{.test = test_of_line(line, size, cluster_), .line_number = line_number};
+      if (size != sizes_.back() || has_warnings_[line_number])
+        planned.warnings = check_line(line, planned.test, settings_, cluster_);
+      on_test(planned);
     }
   });
 }
@@ -96,21 +106,26 @@ std::vector<std::uint64_t> sweep_sizes(const RunSettings& settings) {
 }
 
 TestSpec expand(std::string_view line, const Cluster& cluster) {
-  size_t count = 0;
-  for_each_entry(line, [&](const EntrySyntax& entry) {
-    count += count_expanded(entry, cluster, kMaxTransfersPerTest - count);
-  });
-
   TestSpec test;
-  test.entries.reserve(count);
-  for_each_entry(line, [&](const EntrySyntax& entry) {
+  const auto add = [&](const EntrySyntax& entry) {
     std::vector<Route> pongs;
     if (entry.pong) for_each_route(*entry.pong, cluster, [&](const Route& pong) { pongs.push_back(pong); });
     for_each_route(entry.route, cluster, [&](const Route& route) {
       if (!entry.pong) test.entries.emplace_back(Transfer{route, entry.bytes, entry.sub_executors});
       for (const Route& pong : pongs) test.entries.emplace_back(PingPong{route, pong, entry.laps});
     });
+  };
+  // A small test is built while it is counted. A large one is counted first, as it may be past the limit.
+  constexpr size_t kMostOfSmallTest = 256;
+  size_t count = 0;
+  for_each_entry(line, [&](const EntrySyntax& entry) {
+    count += count_expanded(entry, cluster, kMaxTransfersPerTest - count);
+    if (count <= kMostOfSmallTest) add(entry);
   });
+  if (count <= kMostOfSmallTest) return test;
+  test.entries.clear();
+  test.entries.reserve(count);
+  for_each_entry(line, add);
   return test;
 }
 

@@ -25,7 +25,7 @@ struct PlannedTest {
 class Plan {
  public:
   // Throws InputError if the config holds no test, or one that cannot run. A `size` of 0 sweeps the
-  // sizes. The settings and the cluster must outlive the plan.
+  // sizes. The settings and the cluster must outlive the plan, unchanged.
   Plan(Config config, std::uint64_t size, const Settings& settings, const Cluster& cluster);
 
   [[nodiscard]] size_t test_count() const { return test_count_; }
@@ -38,6 +38,7 @@ class Plan {
   std::vector<std::uint64_t> sizes_;
   const Settings& settings_;
   const Cluster& cluster_;
+  std::vector<bool> has_warnings_;  // by line number, at the largest size; other lines need no second check
   size_t test_count_ = 0;
 };
 
@@ -46,7 +47,7 @@ std::vector<std::uint64_t> sweep_sizes(const RunSettings& settings);
 
 // The cross product of each entry's sets, not yet checked. A transfer without a size of its own has 0
 // bytes. Throws LineError for a device that is not there, an entry that matches nothing, and, before
-// building any, more than kMaxTransfersPerTest.
+// building many, more than kMaxTransfersPerTest.
 TestSpec expand(std::string_view line, const Cluster& cluster);
 
 // Where in the line the text begins that expands to the entry of this number.

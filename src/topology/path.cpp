@@ -1,9 +1,10 @@
 #include "topology/path.hpp"
 
-#include <fmt/format.h>
+#include <fmt/compile.h>
 
 #include <algorithm>
 #include <optional>
+#include <string_view>
 #include <utility>
 
 #include "topology/host_link.hpp"
@@ -26,7 +27,7 @@ std::string suffix_of(Direction direction) { return direction == Direction::In ?
 
 class RouteTracer {
  public:
-  explicit RouteTracer(const Cluster& cluster) : cluster_(cluster) {}
+  explicit RouteTracer(const Cluster& cluster) : cluster_(cluster) { crossings_.reserve(6); }
 
   std::vector<Crossing> trace(const Route& route) && {
     if (runs_on_nic(route.executor.kind)) {
@@ -56,12 +57,26 @@ class RouteTracer {
   }
 
   [[nodiscard]] std::string label(const RouteEnd& end) const {
-    return fmt::format("{}{} {}", cluster_.size() > 1 ? fmt::format("R{} ", end.rank) : "",
-                       end.gpu ? "GPU" : "NIC", end.gpu ? *end.gpu : *end.nic);
+    const std::string rank = cluster_.size() > 1 ? fmt::format(FMT_COMPILE("R{} "), end.rank) : "";
+    return fmt::format(FMT_COMPILE("{}{} {}"), rank, end.gpu ? "GPU" : "NIC", end.gpu ? *end.gpu : *end.nic);
   }
 
-  [[nodiscard]] std::string identity(const RouteEnd& end) const {
-    return cluster_.at(end.rank).host_id + " " + (end.gpu ? gpu_at(end).pci_address : nic_at(end).name);
+  [[nodiscard]] const std::string& address_of(const RouteEnd& end) const {
+    return end.gpu ? gpu_at(end).pci_address : nic_at(end).name;
+  }
+
+  // Of the device, or with `suffix` of one of its channels.
+  [[nodiscard]] std::string identity(const RouteEnd& end, std::string_view suffix = "") const {
+    const std::string& host = cluster_.at(end.rank).host_id;
+    std::string text;
+    text.reserve(host.size() + 1 + address_of(end).size() + suffix.size());
+    text.append(host).append(" ").append(address_of(end)).append(suffix);
+    return text;
+  }
+
+  [[nodiscard]] bool is_same_device(const RouteEnd& one, const RouteEnd& other) const {
+    return address_of(one) == address_of(other) &&
+           cluster_.at(one.rank).host_id == cluster_.at(other.rank).host_id;
   }
 
   void cross(Channel channel, const Part& part, Direction direction = Direction::Both) {
@@ -84,7 +99,7 @@ class RouteTracer {
     if (memory.kind == MemoryKind::Managed && !own) {
       cross({.name = "managed memory, which may migrate", .identity = "managed"}, {.rank = memory.rank});
     }
-    cross({ChannelKind::GpuMemory, "GPU memory", label(end), identity(end) + " memory",
+    cross({ChannelKind::GpuMemory, "GPU memory", label(end), identity(end, " memory"),
            gpu_at(end).memory_peak_gbps},
           {PartKind::GpuMemory, end.rank, *end.gpu});
     return end;
@@ -96,7 +111,7 @@ class RouteTracer {
     RouteEnd receiver{.rank = nics.far.rank, .nic = nics.far.nic};
     if (!nics.writes) std::swap(sender, receiver);
     for (const Memory& from : route.sources) travel(touch(from, route.executor), sender);
-    if (identity(sender) != identity(receiver)) {  // a NIC turns its own traffic round before the port
+    if (!is_same_device(sender, receiver)) {  // a NIC turns its own traffic round before the port
       cross_port(sender, Direction::Out);
       cross_port(receiver, Direction::In);
     }
@@ -106,13 +121,13 @@ class RouteTracer {
   void cross_port(const RouteEnd& end, Direction direction) {
     const double rate = nic_at(end).rate_gbps;
     cross({ChannelKind::NicPort, rate > 0 ? fmt::format("{:g} Gb/s port", rate * 8) : "NIC port", label(end),
-           identity(end) + " port" + suffix_of(direction), rate},
+           identity(end, " port" + suffix_of(direction)), rate},
           {PartKind::Nic, end.rank, *end.nic}, direction);
   }
 
   void travel(const RouteEnd& from, const RouteEnd& to) {
     if (from.gpu && to.gpu) {
-      if (identity(from) == identity(to)) return;
+      if (is_same_device(from, to)) return;
       const GpuLink link = link_between(from, to);
       if (link.type != LinkType::Pcie && link.type != LinkType::None) return cross_gpu_link(link, from, to);
     }
@@ -135,9 +150,9 @@ class RouteTracer {
                              : link.type == LinkType::Xgmi ? "xGMI"
                                                            : "GPU link";
     if (link.switched) {
-      cross({ChannelKind::GpuLink, name, "out of " + label(from), identity(from) + " out", link.peak_gbps},
+      cross({ChannelKind::GpuLink, name, "out of " + label(from), identity(from, " out"), link.peak_gbps},
             {PartKind::FabricPort, from.rank, *from.gpu}, Direction::Out);
-      cross({ChannelKind::GpuLink, name, "into " + label(to), identity(to) + " in", link.peak_gbps},
+      cross({ChannelKind::GpuLink, name, "into " + label(to), identity(to, " in"), link.peak_gbps},
             {PartKind::FabricPort, to.rank, *to.gpu}, Direction::In);
     } else {
       cross({ChannelKind::GpuLink, name, label(from) + " to " + label(to), identity(from) + identity(to),
@@ -159,18 +174,18 @@ class RouteTracer {
     // The CPU's speed at encrypting is the limit, and no peak is known for it.
     if (end.gpu && gpu_at(end).confidential) {
       return cross(
-          {ChannelKind::Pcie, "encryption for confidential computing", label(end), identity(end) + way}, part,
+          {ChannelKind::Pcie, "encryption for confidential computing", label(end), identity(end, way)}, part,
           direction);
     }
     if (const HostLink link = end.gpu ? host_link_of(machine, gpu_at(end)) : HostLink();
         link.kind != HostLinkKind::Pcie) {
       return cross({ChannelKind::CoherentHostLink, std::string(name_of(link.kind)), label(end),
-                    identity(end) + way, link.peak_gbps, identity(end) + way_back},
+                    identity(end, way), link.peak_gbps, identity(end, way_back)},
                    part, direction);
     }
     if (!cross_links_above(end, other, part, direction)) {
       const bool on_pcie = end.gpu || !nic_at(end).place.path.empty();
-      cross({ChannelKind::Pcie, on_pcie ? "PCIe" : "software RDMA", label(end), identity(end) + way}, part,
+      cross({ChannelKind::Pcie, on_pcie ? "PCIe" : "software RDMA", label(end), identity(end, way)}, part,
             direction);
     }
   }

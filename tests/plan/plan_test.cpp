@@ -231,6 +231,24 @@ TEST_F(Planning, RanksOfOneHostShareItsCores) {
   EXPECT_EQ(transfer_in("C0 C0 C0", 1).sub_executors, 2);
 }
 
+TEST_F(Planning, EachLineKeepsItsOwnWarningsAtEverySize) {
+  size = 0;
+  const std::vector<PlannedTest> tests = plan_all("1 1 C0 C0 C0\n\n1 64 C0 C0 C0\n1 1 C0 C0 C0");
+  ASSERT_GT(tests.size(), 3);
+  for (const PlannedTest& planned : tests) EXPECT_EQ(planned.warnings.empty(), planned.line_number != 3);
+}
+
+TEST_F(Planning, ALongLineHasEachEntryOnce) {
+  for (const int entries : {256, 257, 300}) {
+    std::string line = std::to_string(-entries);
+    for (int i = 1; i <= entries; ++i) line += fmt::format(" (G0 G0 G0 1 {})", 4 * i);
+    const TestSpec test = expand(line, cluster);
+    ASSERT_EQ(test.entries.size(), entries);
+    for (const auto& [number, transfer] : entries_of<Transfer>(test))
+      ASSERT_EQ(transfer.bytes, 4 * (number + 1));
+  }
+}
+
 TEST_F(Planning, CountZeroIsCompletedExceptForKernels) {
   machine().nodes[0].cores = 16;
   const TestSpec test = spec(

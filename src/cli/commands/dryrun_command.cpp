@@ -34,6 +34,7 @@ class DryRun {
   // Once all tests have been checked. A config shows its labels itself, as `##` lines.
   void begin(bool echoes_labels) {
     echoes_labels_ = echoes_labels;
+    changed_in_session_ = changed_settings(session_.settings);
     recorder_->begin(false);
     session_.console.set_buffered(true);
     session_.console.show(banner(session_.platform.banner_note));
@@ -44,13 +45,14 @@ class DryRun {
             const std::vector<std::string>& warnings) {
     ++count_;
     const bool is_echoed = label.empty() || echoes_labels_;
-    Document listing = {Text{fmt::format("Test {}:{}", count_, is_echoed ? "" : " " + label)}};
-    append(listing, test_listing(test, session_.with_rank()));
-    session_.console.show(listing);
+    session_.console.show({Text{"Test " + std::to_string(count_) + (is_echoed ? ":" : ": " + label)}});
+    session_.console.show(test_listing(test, session_.with_rank()));
     warning_log_.advise(test, count_, warnings);
     if (recorder_->writes_files() || session_.console.is_brief()) {
-      JudgedTest judged = judge_test(
-          {.test = test, .settings = changed_settings(settings), .warnings = warnings}, session_.cluster);
+      SettingValues changed =
+          &settings == &session_.settings ? changed_in_session_ : changed_settings(settings);
+      JudgedTest judged =
+          judge_test({.test = test, .settings = std::move(changed), .warnings = warnings}, session_.cluster);
       judged.number = count_;
       judged.label = label;
       recorder_->add(test, judged);
@@ -82,6 +84,7 @@ class DryRun {
   Session& session_;
   WarningLog warning_log_;
   std::optional<Recorder> recorder_;
+  SettingValues changed_in_session_;  // finding them would take a tenth of each test's time
   bool echoes_labels_ = false;
   size_t count_ = 0;
   std::optional<MemoryDemand> tightest_;

@@ -1,5 +1,6 @@
 #include "render/text/test_report.hpp"
 
+#include <fmt/compile.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -222,19 +223,21 @@ Document test_listing(const TestSpec& test, bool with_rank) {
   Document listing;
   size_t probes = 0;
   for (const Entry& entry : test.entries) {
-    std::string line = fmt::format("Transfer {:5}: ", listing.size());
+    std::string line = fmt::format(FMT_COMPILE("Transfer {:5}: "), listing.size());
     if (const auto* transfer = std::get_if<Transfer>(&entry)) {
       const int count = transfer->sub_executors;
-      line += fmt::format(
-          "({}) {} bytes{}, {}", to_text(transfer->route, with_rank), transfer->bytes, pieces_text(*transfer),
-          count == 0 ? "the best count" : fmt::format("{} sub-executor{}", count, count == 1 ? "" : "s"));
+      line +=
+          fmt::format(FMT_COMPILE("({}) {} bytes{}, {}"), to_text(transfer->route, with_rank),
+                      transfer->bytes, pieces_text(*transfer),
+                      count == 0 ? "the best count"
+                                 : std::to_string(count) + (count == 1 ? " sub-executor" : " sub-executors"));
     } else if (const auto* pingpong = std::get_if<PingPong>(&entry)) {
       line += fmt::format("PingPong +{}: ({}) <+> ({})", pingpong->laps, to_text(pingpong->ping, with_rank),
                           to_text(pingpong->pong, with_rank));
     } else {
       line = fmt::format("Probe    {:5}: {}", probes++, to_text(std::get<Probe>(entry), with_rank));
     }
-    listing.emplace_back(Text{line});
+    listing.emplace_back(Text{std::move(line)});
   }
   return listing;
 }
