@@ -9,6 +9,7 @@ than its input. Exits 1 if a row misses its target.
 import argparse
 import json
 import re
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -17,6 +18,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from cluster_costs import write_cluster
 from measuring import Row, cost, output, report
 
 MACHINE = str(Path(__file__).resolve().parents[2] / "configs/machines/h100-8.json")
@@ -27,6 +29,7 @@ ENDS = {"sweep": ["--sweep-test-limit", "20"], "rsweep": ["--sweep-test-limit", 
 # The CPU's atomic adds are so slow that their usual size is 1M.
 OWN_SIZES = {"atomics": ["64K", "1M", "10M"]}
 WITHOUT_TIMED_WORK = {"burnin", "selftest"}
+FILE_TURNS = 9
 
 
 def timed_seconds(run: dict[str, Any]) -> float:
@@ -98,8 +101,13 @@ def commands_on_files(xferbench: str, tests: int, folder: Path) -> dict[str, tup
     hosts = [folder / f"{tests}-{host}.json" for host in range(tests // 10)]
     for file in hosts:
         file.write_bytes(check.read_bytes())
+    machines = write_cluster(Path(tempfile.mkdtemp(dir=folder)), tests // 10)
     return {
         f"dryrun {10 * tests} lines": (dryrun, [plan]),
+        f"dryrun on {tests // 10} hosts": (
+            [xferbench, "dryrun", "--machine", machines, "1M", "R0G0->R0G0->R0G1"],
+            [Path(machines)],
+        ),
         f"report {tests} tests": ([xferbench, "report", str(run)], [run]),
         f"report --html {tests} tests": ([xferbench, "report", str(run), "--html", "-"], [run]),
         f"compare {tests} tests": ([xferbench, "compare", str(run), str(run)], [run, run]),
@@ -110,15 +118,21 @@ def commands_on_files(xferbench: str, tests: int, folder: Path) -> dict[str, tup
     }
 
 
+def against_parser(name: str, xferbench: str, command: list[str], files: list[Path]) -> Row:
+    """The command takes turns with its floor, so that a change in the host's load meets both."""
+
+    def floor() -> float:
+        return cost([xferbench, "--version"], 1)[0] + parse_seconds(files)
+
+    ours, floors = zip(*[(cost(command, 1)[0], floor()) for _ in range(FILE_TURNS)], strict=True)
+    return Row(name, statistics.median(ours), statistics.median(floors), "s", HALF, True)
+
+
 def file_rows(xferbench: str, folder: Path) -> Iterator[Row]:
-    start_s, _ = cost([xferbench, "--version"])
     small, large = (commands_on_files(xferbench, tests, folder) for tests in (1000, 10000))
     for pair in zip(small.items(), large.items(), strict=True):
-        seconds = []
-        for name, (command, files) in pair:
-            seconds.append(cost(command)[0])
-            yield Row(name, seconds[-1], start_s + parse_seconds(files), "s", HALF, True)
-        yield Row("  against 10 times the smaller", seconds[1], 10 * seconds[0], "s", 0.9, True)
+        few, many = (against_parser(name, xferbench, command, files) for name, (command, files) in pair)
+        yield from (few, many, Row("  against 10 times the smaller", many.ours, 10 * few.ours, "s", 0.9, True))
 
 
 def main() -> int:
