@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "base/units.hpp"
 
@@ -67,8 +68,8 @@ void shape_many_blocks(const LaunchTasks& launch, const TransferTask& task, cons
 // A sum has several sources in flight when its unroll is short, so it gets as many threads as possible.
 void shape_few_blocks(const LaunchTasks& launch, const GpuInfo& gpu, std::uint64_t bytes_per_unit,
                       KernelShape& shape) {
-  const std::uint64_t wanted =
-      std::bit_floor(bytes_per_unit * gpu.compute_units / total_sub_executors(launch.tasks) * 3 / 2);
+  const std::uint64_t running = std::min<std::uint64_t>(total_sub_executors(launch.tasks), gpu.compute_units);
+  const std::uint64_t wanted = std::bit_floor(bytes_per_unit * gpu.compute_units / running * 3 / 2);
   const std::uint64_t accesses = std::min(wanted, tile_bytes(shape)) / kAccessBytes;
   shape.block_size = std::min<std::uint64_t>(accesses, kTileThreadsPerUnit);
   shape.unroll = accesses / shape.block_size;
@@ -95,9 +96,14 @@ void tune_for_memory(const LaunchTasks& launch, const GpuInfo& gpu, KernelShape&
   const TransferTask& busiest = *std::ranges::max_element(launch.tasks, {}, traffic_of);
   const bool bursts = needs_bursts(launch.tasks, gpu);
   const std::uint64_t bytes_per_unit = tile_bytes_per_unit(busiest, bursts);
-  if (total_sub_executors(launch.tasks) > static_cast<std::uint64_t>(gpu.compute_units)) {
+  const bool has_many_operands = !only_copies(launch.tasks) && !one_way(launch.tasks);
+  // Halving every block for the sake of a few more would leave most units half empty. Those few wait their
+  // turn.
+  const int most_whole_blocks =
+      has_many_operands && launch.tasks.size() == 1 ? gpu.compute_units * 3 / 2 : gpu.compute_units;
+  if (std::cmp_greater(total_sub_executors(launch.tasks), most_whole_blocks)) {
     shape_many_blocks(launch, busiest, gpu, bytes_per_unit, shape);
-  } else if (!only_copies(launch.tasks) && !one_way(launch.tasks)) {
+  } else if (has_many_operands) {
     shape_few_blocks(launch, gpu, bytes_per_unit, shape);
   }
   if (bursts) add_bursts(launch, gpu, shape);

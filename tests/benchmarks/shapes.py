@@ -14,10 +14,10 @@ BROADCASTS = [(1, destinations) for destinations in range(2, 9)]
 MIXED = [(2, 2), (4, 2), (8, 2), (2, 4), (4, 4), (2, 8), (4, 8), (8, 8)]
 
 
-def block_count_rows(xferbench: str, size: str) -> list[Row]:
-    tuned, *rates = figures_in_turns(xferbench, size, [f"1 {n} G0->G0->G0" for n in [132, *BLOCK_COUNTS]])
+def block_count_rows(xferbench: str, size: str, name: str = "copy", route: str = "G0->G0->G0") -> list[Row]:
+    tuned, *rates = figures_in_turns(xferbench, size, [f"1 {n} {route}" for n in [132, *BLOCK_COUNTS]])
     return [
-        Row(f"copy_{size}_blocks_{count}", rate, tuned, "GB/s", 0.98)
+        Row(f"{name}_{size}_blocks_{count}", rate, tuned, "GB/s", 0.98)
         for count, rate in zip(BLOCK_COUNTS, rates, strict=True)
     ]
 
@@ -35,6 +35,8 @@ def main(xferbench: str, repeated_copies: str) -> int:
     return report(
         block_count_rows(xferbench, "256M")
         + block_count_rows(xferbench, "1G")
+        + block_count_rows(xferbench, "1G", "read", "G0->G0->N")
+        + block_count_rows(xferbench, "1G", "sum_of_4", "G0G0G0G0->G0->G0")
         + traffic_rows(xferbench, "1G", "G0", "G0", SUMS + BROADCASTS + MIXED, 0.97)
         + [small_copy_row(xferbench, repeated_copies, kib) for kib in (4, 32, 256)]
     )
