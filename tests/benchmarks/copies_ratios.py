@@ -2,12 +2,12 @@
 """Hold `scatter` and `hostmem` against plain CUDA in one run: copies_ratios.py XFERBENCH BASELINE [ROUNDS]
 
 BASELINE is the program built from copies_baseline.cu. The two take turns for five rounds, on the CPUs of
-NUMA node 0, and medians are compared. Exits 1 if a ratio misses its target.
+NUMA node 0. Many rows are limited by one CPU core, which a neighbour can only slow down, so each program's
+best round is compared. Exits 1 if a ratio misses its target.
 """
 
 import json
 import os
-import statistics
 import sys
 from typing import Any
 
@@ -52,7 +52,8 @@ def main(xferbench: str, baseline: str, round_count: int) -> int:
 
     rows = []
     for (label, unit), pairs in rounds.items():
-        own, base = (statistics.median(column) for column in zip(*pairs, strict=True))
+        best = min if unit == "ms" else max
+        own, base = (best(column) for column in zip(*pairs, strict=True))
         name = label.replace(" 00", "").replace(" -> ", " to ")
         rows.append(Row(name, own, base, unit, TARGET, lower_is_better=unit == "ms"))
     return report(rows)

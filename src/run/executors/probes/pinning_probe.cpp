@@ -14,7 +14,7 @@ namespace {
 
 // Memory that is pinned in place is allocated and filled beforehand, and other memory is allocated pinned.
 // Before it is released, a kernel reads all of it, which proves that the GPU could reach it. One thread
-// does all of that, as in a program.
+// does all of that, as in a program: pinning takes a quarter longer where other threads made the pages.
 class PinningRunner final : public ProbeRunner {
  public:
   PinningRunner(const Pinning& probe, const ProbeSetup& setup)
@@ -29,14 +29,7 @@ class PinningRunner final : public ProbeRunner {
     });
   }
 
-  void reset() override {
-    ++pattern_.key;
-    if (traits_of(probe_.memory.kind).paging == HostPaging::Any) return;
-    // Without a runtime, a block is placed but not pinned.
-    const Machine& machine = context_.machine();
-    pages_.emplace(machine, nullptr, 0, block_type_of(machine, probe_.memory, Sharing::None), probe_.bytes);
-    fill(pages_->data());
-  }
+  void reset() override { ++pattern_.key; }
 
   ItemOutcome collect() override { return outcome_; }
 
@@ -51,6 +44,8 @@ class PinningRunner final : public ProbeRunner {
     std::optional<NodePolicy> policy;
     if (machine.nodes.size() + machine.hidden_nodes > 1 && can_bind_memory())
       policy.emplace(machine.nodes.at(probe_.memory.index).os_index);
+    if (const HostPaging paging = traits_of(probe_.memory.kind).paging; paging != HostPaging::Any)
+      fill(pages_.emplace(probe_.bytes, std::nullopt, paging).data());
     const Clock::time_point began = Clock::now();
     pinned_ = pages_ ? pin_in_place(*context_.runtime, gpu, {pages_->data(), probe_.bytes})
                      : context_.runtime->allocate_pinned(gpu, probe_.memory.kind, probe_.bytes);
@@ -80,7 +75,7 @@ class PinningRunner final : public ProbeRunner {
   GpuWorkspace& workspace_;
   CheckTally* tally_;
   Pattern pattern_;
-  std::optional<Block> pages_;
+  std::optional<HostPages> pages_;
   std::unique_ptr<GpuAllocation> pinned_;
   double pin_ms_ = 0;
   ItemOutcome outcome_;
