@@ -86,6 +86,15 @@ TEST(KernelShape, ManyBlocksKeepAboutTheSameBytesInFlightAndAllHaveWork) {
   }
 }
 
+TEST(KernelShape, ASumOnAFewMoreBlocksThanUnitsKeepsItsWholeBlocks) {
+  for (const std::uint32_t count : {132, 133, 198}) {
+    const auto [shape, task] =
+        tuned_locally({.source_count = 4, .destination_count = 1, .words = 1U << 28, .sub_executors = count});
+    EXPECT_EQ(shape.block_size, 1024U) << count;
+    EXPECT_EQ(shape.resident_blocks, 132U) << count;
+  }
+}
+
 TEST(KernelShape, EveryLocalTransferGetsAShapeThatCanBeLaunched) {
   for (std::uint32_t operands = 1; operands < 81; ++operands) {
     for (const std::uint32_t count : {1, 88, 132, 133, 529, 65536}) {

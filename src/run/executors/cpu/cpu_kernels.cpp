@@ -1,6 +1,7 @@
 #include "run/executors/cpu/cpu_kernels.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <span>
 
@@ -163,13 +164,15 @@ XFERBENCH_INLINED void copy_lines(const TransferTask& task, WordRange lines) {
   });
 }
 
-// Several sources are already several streams, so this walks fewer pages at once. It finishes a line in one
+// Several buffers are already several streams, so this walks fewer pages at once. It finishes a line in one
 // destination before it begins the next, because the CPU has room for only a few half-written lines of
 // streaming stores. The task is taken by value, so that the compiler knows that stores do not change it.
 template <class Cpu, bool Streaming>
 XFERBENCH_INLINED void sum_lines(const TransferTask task, WordRange lines) {
   constexpr std::uint64_t kVectors = kLineWords / Cpu::kWords;
-  const std::uint64_t pages = task.source_count > 4 || task.destination_count > 4 ? 1 : 2;
+  constexpr std::uint32_t kMostStreams = 12;
+  const std::uint64_t pages =
+      std::bit_floor(std::max(kMostStreams / (task.source_count + task.destination_count), 1U));
   walk_lines(lines, pages, {task.sources, task.source_count},
              [&](std::uint64_t word) __attribute__((always_inline)) {
                typename Cpu::Floats
