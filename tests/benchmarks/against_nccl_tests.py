@@ -73,7 +73,15 @@ def main(xferbench: str, build: str, rounds: str = "5") -> int:
     sizes = ["--first-size", FIRST, "--last-size", LAST, "--size-factor", FACTOR]
     with multi_process_service():
         for _ in range(int(rounds)):
-            command = [xferbench, "collectives", "--nccl-tests", "--num-iterations", "2", "--num-warmups", "1"]
+            command = [
+                xferbench,
+                "collectives",
+                "--nccl-tests",
+                "--num-iterations",
+                "2",
+                "--num-warmups",
+                "1",
+            ]
             add_tables(ours, on_two_ranks([*command, *sizes]), COLLECTIVES)
             for name in COLLECTIVES:
                 command = [str(Path(build) / f"{name}_perf"), "-b", FIRST, "-e", LAST, "-f", FACTOR]

@@ -7,6 +7,7 @@ Exits 1 if a row misses its target.
 import json
 import statistics
 import sys
+from collections.abc import Iterator
 from dataclasses import replace
 
 from measuring import Row, figure, in_turns, number_after, output, repeated_warm_copies, report, run_line
@@ -81,9 +82,13 @@ def latency_row(xferbench: str, nvbandwidth: str) -> Row:
 
 
 def main(xferbench: str, nvbandwidth: str) -> int:
-    rows = [plain_row(xferbench, nvbandwidth, *case) for case in CASES.items()]
-    rows += [warm_row(xferbench, nvbandwidth, mib) for mib in (1, 8, 64)]
-    return report([*rows, *two_way_kernel_rows(xferbench, nvbandwidth), latency_row(xferbench, nvbandwidth)])
+    def rows() -> Iterator[Row]:
+        yield from (warm_row(xferbench, nvbandwidth, mib) for mib in (1, 8, 64))
+        yield from two_way_kernel_rows(xferbench, nvbandwidth)
+        yield from (plain_row(xferbench, nvbandwidth, *case) for case in CASES.items())
+        yield latency_row(xferbench, nvbandwidth)
+
+    return report(rows())
 
 
 if __name__ == "__main__":

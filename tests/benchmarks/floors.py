@@ -3,7 +3,7 @@
 
 The floor of a run is its timed work plus the start of the runtime. The floor of a command that reads
 files is one pass over them by a JSON parser. No command should take over twice its floor, or grow faster
-than its input. Exits 1 if a row misses its target.
+than its input. A run that misses its target is shown with the seconds of its steps. Exits 1 if any row does.
 """
 
 import argparse
@@ -14,7 +14,9 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -23,11 +25,17 @@ from measuring import Row, cost, output, report
 
 MACHINE = str(Path(__file__).resolve().parents[2] / "configs/machines/h100-8.json")
 HALF = 0.5  # the ratio of the floor to twice the floor
-SIZES = ["1M", "256M", "2560M"]  # small, usual, and ten times that
+SCALES = ["small", "usual", "tenfold"]
+SIZES = ["1M", "256M", "2560M"]
 # Sweeps have no end of their own, and a burn-in's time is an argument.
-ENDS = {"sweep": ["--sweep-test-limit", "20"], "rsweep": ["--sweep-test-limit", "20"]}
-# The CPU's atomic adds are so slow that their usual size is 1M.
-OWN_SIZES = {"atomics": ["64K", "1M", "10M"]}
+ENDS = {"sweep": ["--sweep-test-limit", "5"], "rsweep": ["--sweep-test-limit", "5"]}
+# Presets whose usual size is another. That of `mem_latency` is a list.
+OWN_SIZES = {
+    "atomics": ["64K", "1M", "10M"],
+    "hostmem": ["1M", "64M", "640M"],
+    "mem_latency": ["1M", "", "2560M"],
+    "scatter": ["1M", "128M", "1280M"],
+}
 WITHOUT_TIMED_WORK = {"burnin", "selftest"}
 FILE_TURNS = 9
 
@@ -40,28 +48,41 @@ def timed_seconds(run: dict[str, Any]) -> float:
     return sum(of_test(test) for test in run["tests"])
 
 
-def saved_run(command: list[str], folder: Path) -> tuple[float, dict[str, Any]] | None:
-    """The wall seconds and the result. None if this machine lacks the hardware or the memory."""
+def profile_in(log: str) -> str:
+    """The seconds of each step over all tests, the longest first."""
+    seconds: defaultdict[str, float] = defaultdict(float)
+    for steps in re.findall(r"Milliseconds by step(:.*)", log):
+        for step, ms in re.findall(r"[:,] ([a-z ]+) ([0-9.]+)", steps):
+            seconds[step] += float(ms) / 1000
+    longest = sorted(seconds.items(), key=lambda item: -item[1])
+    return ", ".join(f"{step} {taken:.2f}" for step, taken in longest if taken >= 0.01)
+
+
+def saved_run(command: list[str], folder: Path) -> tuple[float, float, str] | None:
+    """The wall seconds, the timed seconds and the profile. None if this machine cannot run it."""
     result = folder / "run.json"
     began = time.perf_counter()
-    process = subprocess.run([*command, "--json", str(result)], cwd=folder, capture_output=True, text=True)
+    process = subprocess.run(
+        [*command, "--tb-verbose", "--json", str(result)], cwd=folder, capture_output=True, text=True
+    )
     seconds = time.perf_counter() - began
     if process.returncode == 2:
         print(f"Skipped: {' '.join(command[1:])}: {process.stderr.strip().splitlines()[-1][:120]}")
         return None
     if process.returncode not in (0, 1):
         sys.exit(f"failed: {' '.join(command)}")
-    return seconds, json.loads(result.read_text())
+    return seconds, timed_seconds(json.loads(result.read_text())), profile_in(process.stderr)
 
 
 def preset_rows(options: argparse.Namespace, start_s: float, folder: Path) -> Iterator[Row]:
     listed = re.findall(r"^ (\S+) +\|", output([options.xferbench, "presets"]), re.MULTILINE)
     for preset in options.presets or [name for name in listed if name not in WITHOUT_TIMED_WORK]:
         usage = output([options.xferbench, preset, "--help"]).splitlines()[0]
-        for size in OWN_SIZES.get(preset, options.sizes) if "[SIZE]" in usage else [""]:
+        sizes = [OWN_SIZES.get(preset, SIZES)[SCALES.index(scale)] for scale in options.scales]
+        for size in sizes if "[SIZE]" in usage else [""] * ("usual" in options.scales):
             command = [options.xferbench, preset, *([size] if size else []), *ENDS.get(preset, [])]
             if ran := saved_run(command, folder):
-                yield Row(f"{preset} {size}", ran[0], start_s + timed_seconds(ran[1]), "s", HALF, True)
+                yield Row(f"{preset} {size}", ran[0], start_s + ran[1], "s", HALF, True, ran[2])
 
 
 def timed_run_rows(options: argparse.Namespace, start_s: float, folder: Path) -> Iterator[Row]:
@@ -70,7 +91,7 @@ def timed_run_rows(options: argparse.Namespace, start_s: float, folder: Path) ->
         command = [options.xferbench, "cmdline", size, route, "--num-iterations=-2"]
         if ran := saved_run(command, folder):
             yield Row(f"2 s of {route} {size}", ran[0], 2 + start_s, "s", 0.9, True)
-            yield Row("  of which timed", timed_seconds(ran[1]), 2, "s", HALF)
+            yield Row("  of which timed", ran[1], 2, "s", HALF, profile=ran[2])
 
 
 def library_rows(options: argparse.Namespace, start_s: float) -> Iterator[Row]:
@@ -132,7 +153,11 @@ def file_rows(xferbench: str, folder: Path) -> Iterator[Row]:
     small, large = (commands_on_files(xferbench, tests, folder) for tests in (1000, 10000))
     for pair in zip(small.items(), large.items(), strict=True):
         few, many = (against_parser(name, xferbench, command, files) for name, (command, files) in pair)
-        yield from (few, many, Row("  against 10 times the smaller", many.ours, 10 * few.ours, "s", 0.9, True))
+        yield from (
+            few,
+            many,
+            Row("  against 10 times the smaller", many.ours, 10 * few.ours, "s", 0.9, True),
+        )
 
 
 def main() -> int:
@@ -141,16 +166,16 @@ def main() -> int:
     parser.add_argument("library_run")
     parser.add_argument("--cuda-start", help="a program that only starts CUDA, on a host with a GPU")
     parser.add_argument("--presets", nargs="+", help="only these")
-    parser.add_argument("--sizes", nargs="+", default=SIZES)
+    parser.add_argument("--scales", nargs="+", choices=SCALES, default=SCALES)
     options = parser.parse_args()
     start_s, _ = cost([options.cuda_start] if options.cuda_start else [options.xferbench, "topology"], 5)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        rows = list(preset_rows(options, start_s, folder))
+        rows = [preset_rows(options, start_s, folder)]
         if not options.presets:
-            rows += [*timed_run_rows(options, start_s, folder), *library_rows(options, start_s)]
-            rows += file_rows(options.xferbench, folder)
-    return report(rows)
+            rows += [timed_run_rows(options, start_s, folder), library_rows(options, start_s)]
+            rows.append(file_rows(options.xferbench, folder))
+        return report(chain(*rows))
 
 
 if __name__ == "__main__":

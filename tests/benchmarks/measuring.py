@@ -9,7 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,6 +22,7 @@ class Row:
     unit: str
     target: float | None  # None for a row that is only shown
     lower_is_better: bool = False
+    profile: str = ""  # shown if the row is short
 
     def ratio(self) -> float:
         """Higher is better in every row."""
@@ -101,12 +102,22 @@ def figures_in_turns(xferbench: str, size: str, lines: list[str], rounds: int = 
 def traffic_rows(
     xferbench: str, size: str, memory: str, executor: str, shapes: list[tuple[int, int]], target: float
 ) -> list[Row]:
-    """Against a copy. Each of a shape's sources and destinations adds its bytes to the memory's traffic."""
-    lines = [f"1 0 {memory * reads}->{executor}->{memory * writes}" for reads, writes in [(1, 1), *shapes]]
+    """Against a copy. Each of a shape's sources and destinations adds its bytes to the memory's traffic.
+    The plain read and write come first, to show the limit of each direction."""
+    all_shapes = [(1, 1), (1, 0), (0, 1), *shapes]
+    lines = [
+        f"1 0 {memory * reads or 'N'}->{executor}->{memory * writes or 'N'}" for reads, writes in all_shapes
+    ]
     copy, *rates = figures_in_turns(xferbench, size, lines)
     return [
-        Row(f"{executor}_traffic_{reads}_into_{writes}", (reads + writes) * rate, 2 * copy, "GB/s", target)
-        for (reads, writes), rate in zip(shapes, rates, strict=True)
+        Row(
+            f"{executor}_traffic_{reads}_into_{writes}",
+            (reads + writes) * rate,
+            2 * copy,
+            "GB/s",
+            target if (reads, writes) in shapes else None,
+        )
+        for (reads, writes), rate in zip(all_shapes[1:], rates, strict=True)
     ]
 
 
@@ -115,14 +126,16 @@ def repeated_warm_copies(xferbench: str, size: str) -> float:
     return figure(xferbench, size, "1 1 C0->D0->G0", "--cache", "warm", "--num-subiterations", "16")
 
 
-def report(rows: list[Row]) -> int:
-    """Returns the exit status: 1 if a row misses its target."""
+def report(rows: Iterable[Row]) -> int:
+    """Prints each row as it comes. Returns the exit status: 1 if a row misses its target."""
     print(f"{'figure':32} {'ours':>9} {'baseline':>9} unit  ratio target")
+    judged = reached = 0
     for row in rows:
         figures = f"{row.ours:9.3f} {row.reference:9.3f} {row.unit:4}"
         target = "-" if row.target is None else f"{row.target:.2f}"
-        print(f"{row.name:32} {figures} {row.ratio():6.3f} {target:>6}{' SHORT' if row.is_short() else ''}")
-    judged = sum(row.target is not None for row in rows)
-    reached = judged - sum(row.is_short() for row in rows)
+        verdict = f" SHORT {row.profile}".rstrip() if row.is_short() else ""
+        print(f"{row.name:32} {figures} {row.ratio():6.3f} {target:>6}{verdict}", flush=True)
+        judged += row.target is not None
+        reached += row.target is not None and not row.is_short()
     print(f"{reached} of {judged} figures reach their target")
     return 0 if judged and reached == judged else 1
