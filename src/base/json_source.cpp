@@ -89,7 +89,7 @@ JsonSource::Position JsonSource::Position::after(std::string_view text) const {
 }
 
 std::string JsonSource::line_and_column(const char* place) const {
-  const Position position = chunk_start_.after({chunk_.data(), place});
+  const Position position = chunk_start_.after(chunk_.substr(0, chunk_.size() - rest_of_chunk(place).size()));
   return fmt::format("line {}, column {}", position.line, position.column);
 }
 

@@ -34,6 +34,12 @@ struct JsonValue {
   [[nodiscard]] std::span<const JsonValue> children() const { return {first_child, size}; }
 };
 
+// With a name's size, this tells most of an object's names apart without comparing them.
+inline std::uint8_t hash_of_json_name(std::string_view name) {
+  return static_cast<std::uint8_t>(
+      name.empty() ? 0 : name.front() + 7 * name[name.size() / 2] + 31 * name.back());
+}
+
 const JsonValue* find_json_field(std::span<const JsonValue> fields, std::string_view name);  // or null
 
 struct JsonTree {

@@ -15,7 +15,7 @@ std::string valid_utf8(std::string_view text) {
   while (!text.empty()) {
     size_t size = 1;
     while (size < leading_ones(0) && size < text.size() && leading_ones(size) == 1) ++size;
-    rapidjson::MemoryStream letter(text.data(), size);
+    rapidjson::MemoryStream letter(&text.front(), size);
     unsigned code_point = 0;
     valid += rapidjson::UTF8<>::Decode(letter, &code_point) ? text.substr(0, size) : "\uFFFD";
     text.remove_prefix(size);
