@@ -102,6 +102,9 @@ set_source_files_properties(src/model/pattern_host.cpp src/run/memory/host_cache
   src/run/executors/cpu/cpu_pingpong_job.cpp src/model/probe_host.cpp PROPERTIES COMPILE_OPTIONS -O3)
 # Otherwise g++ does not vectorise the pattern of a sum. No value changes.
 set_property(SOURCE src/model/pattern_host.cpp APPEND PROPERTY COMPILE_OPTIONS -fno-trapping-math)
+# RapidJSON 1.1 asks whether a buffer has room by adding to its pointer, which is null before the first use.
+set_source_files_properties(src/base/json_tree.cpp src/base/json_writer.cpp PROPERTIES
+  COMPILE_OPTIONS -fno-sanitize=pointer-overflow)
 
 # These layers run between tests, and optimising them fully would double the time of a build.
 foreach(layer IN ITEMS ranks topology assess results render library presets cli)
