@@ -25,8 +25,6 @@ std::string_view expected_by_parser(rapidjson::ParseErrorCode code) {
       return R"(an escape such as \\ or \n after the backslash)";
     case rapidjson::kParseErrorStringUnicodeEscapeInvalidHex:
       return R"(four hexadecimal digits after \u)";
-    case rapidjson::kParseErrorStringUnicodeSurrogateInvalid:
-      return "the second half of a surrogate pair";
     case rapidjson::kParseErrorNumberMissFraction:
     case rapidjson::kParseErrorNumberMissExponent:
       return "a digit";
@@ -59,6 +57,8 @@ std::string describe_syntax_error(rapidjson::ParseErrorCode code, std::string_vi
   if (code == rapidjson::kParseErrorNumberTooBig) return "the number is too large";
   if (code == rapidjson::kParseErrorStringInvalidEncoding)
     return "the text before this is not UTF-8. Save the file as UTF-8";
+  if (code == rapidjson::kParseErrorStringUnicodeSurrogateInvalid)
+    return "the text before this has only one half of a surrogate pair";
   // The parser calls a control character within quotes a bad escape.
   if (code == rapidjson::kParseErrorStringEscapeInvalid && rest.front() > '\0' && rest.front() < ' ')
     return "expected a closing quote, and found a line break, a tab or another control character";

@@ -69,7 +69,7 @@ void read_json_tree(JsonSource& source, const JsonTreeOptions& options, JsonTree
   rapidjson::GenericReader<rapidjson::UTF8<>, rapidjson::UTF8<>, JsonAllocator> parser;
   rapidjson::ParseErrorCode code = parser.Parse<kFlags>(stream, builder).Code();
   if (code == rapidjson::kParseErrorNone) return;
-  if (code == rapidjson::kParseErrorTermination) code = rapidjson::kParseErrorNumberTooBig;  // see RawNumber
+  if (code == rapidjson::kParseErrorTermination) code = builder.why_stopped();
   // After a power cut, the end of a file may read as zeros.
   if (stream.Peek() == '\0' && !options.growing_list.empty() && builder.is_within_document()) {
     if (builder.end_early()) return;

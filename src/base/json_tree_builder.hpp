@@ -1,7 +1,7 @@
 #pragma once
 
 #include <fmt/format.h>
-#include <rapidjson/rapidjson.h>
+#include <rapidjson/error/error.h>
 
 #include <charconv>
 #include <cmath>
@@ -16,6 +16,7 @@
 #include "base/error.hpp"
 #include "base/json_tree.hpp"
 #include "base/units.hpp"
+#include "base/utf8.hpp"
 
 namespace xferbench {
 
@@ -33,6 +34,8 @@ class JsonTreeBuilder {
   bool Bool(bool value) { return add(value ? JsonKind::True : JsonKind::False); }
 
   bool String(const char* start, rapidjson::SizeType size, bool /*copy*/) {
+    if (!has_whole_characters({start, size}))
+      return stop(rapidjson::kParseErrorStringUnicodeSurrogateInvalid);
     count_memory(kBytesPerBlock + size);
     next_.text_start = keep(std::span(start, size));
     next_.size = size;
@@ -46,7 +49,7 @@ class JsonTreeBuilder {
     double real = 0;
     if (std::from_chars(start, start + size, real).ec != std::errc()) real = std::strtod(start, nullptr);
     next_.real = real;
-    return std::isfinite(real) && add(JsonKind::Real);
+    return std::isfinite(real) ? add(JsonKind::Real) : stop(rapidjson::kParseErrorNumberTooBig);
   }
 
   // The parser names these, but gives every number to RawNumber.
@@ -58,6 +61,7 @@ class JsonTreeBuilder {
 
   bool Key(const char* start, rapidjson::SizeType size, bool /*copy*/) {
     const std::string_view name(start, size);
+    if (!has_whole_characters(name)) return stop(rapidjson::kParseErrorStringUnicodeSurrogateInvalid);
     const auto earlier = std::span(values_).subspan(open_.back().first_child);
     if (earlier.size() == kMaxKeys) refuse(fmt::format("an object has more than {} fields", kMaxKeys));
     if (size > UINT16_MAX) refuse("a field's name is longer than any in xferbench's files");
@@ -85,6 +89,7 @@ class JsonTreeBuilder {
     return chunk_;
   }
 
+  [[nodiscard]] rapidjson::ParseErrorCode why_stopped() const { return why_stopped_; }
   [[nodiscard]] bool is_within_document() const { return !open_.empty(); }
 
   // Ends the document after the last whole object of the growing list. False if that list has not begun.
@@ -122,6 +127,17 @@ class JsonTreeBuilder {
 
   static constexpr size_t kBytesPerValue = 2 * sizeof(JsonValue);  // it is copied when its list ends
   static constexpr size_t kBytesPerBlock = 80;  // for what the reader makes of a string, key, list or object
+
+  // The parser lets the second half of a surrogate pair pass by itself, as in "\uDC00".
+  static bool has_whole_characters(std::string_view text) {
+    return is_ascii(text) || valid_utf8(text) == text;
+  }
+
+  // For bad syntax that the parser has missed.
+  bool stop(rapidjson::ParseErrorCode why) {
+    why_stopped_ = why;
+    return false;
+  }
 
   [[noreturn]] void refuse_for_memory() const {
     refuse(fmt::format("reading it takes more than the {} of memory that can be spared; use a larger machine",
@@ -214,6 +230,7 @@ class JsonTreeBuilder {
   std::uint64_t unreported_bytes_ = 0;
   size_t values_before_schema_ = 0;
   bool has_schema_ = false;
+  rapidjson::ParseErrorCode why_stopped_ = rapidjson::kParseErrorNone;
 };
 // NOLINTEND(readability-identifier-naming)
 
