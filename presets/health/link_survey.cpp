@@ -32,7 +32,7 @@ bool LinkSurvey::keeps(const SurveyLink& link, bool begins_test) {
 
 void LinkSurvey::add(const LinkSource& links, std::uint64_t bytes, std::vector<PresetTest>& tests) {
   const size_t first = tests.size();
-  RoundSchedule<std::string> rounds;
+  RoundSchedule rounds;
   links([&](SurveyLink&& link) {
     if (!link.unusable.empty()) {
       if (keeps(link, false)) entries_.push_back({std::move(link)});
@@ -46,6 +46,9 @@ void LinkSurvey::add(const LinkSource& links, std::uint64_t bytes, std::vector<P
       test.entries.emplace_back(Transfer{route, bytes, link.sub_executors});
     if (keeps(link, first_transfer == 0)) entries_.push_back({std::move(link), {{index, first_transfer}}});
   });
+  // The tests grew side by side. A copy has the operands of each together, which spares every later pass
+  // over a large test a cache miss for each entry.
+  std::ranges::move(std::vector(tests.begin() + first, tests.end()), tests.begin() + first);
 }
 
 void LinkSurvey::add(std::vector<SurveyLink> links, std::uint64_t bytes, std::vector<PresetTest>& tests) {
@@ -57,7 +60,7 @@ void LinkSurvey::add(std::vector<SurveyLink> links, std::uint64_t bytes, std::ve
 
 void LinkSurvey::add_pingpongs(LinkClass type, const Cluster& cluster, std::vector<PresetTest>& tests) {
   const size_t first = tests.size();
-  RoundSchedule<std::string> rounds;
+  RoundSchedule rounds;
   std::map<std::string, const SurveyEntry*> earlier;
   for (SurveyEntry& entry : entries_) {
     if (entry.link.type != type) continue;
@@ -65,8 +68,8 @@ void LinkSurvey::add_pingpongs(LinkClass type, const Cluster& cluster, std::vect
     if (!pingpong) continue;
     const SurveyEntry* owner = earlier.emplace(to_line({{*pingpong}}, true), &entry).first->second;
     if (owner == &entry) {
-      entry.pingpong_test = first + rounds.claim({cluster.at(pingpong->ping.executor.rank).host_id,
-                                                  cluster.at(pingpong->pong.executor.rank).host_id});
+      entry.pingpong_test = first + rounds.claim({{cluster.at(pingpong->ping.executor.rank).host_id},
+                                                  {cluster.at(pingpong->pong.executor.rank).host_id}});
       TestSpec& test = test_for_link(tests, *entry.pingpong_test, [&] {
         return fmt::format("{}, {}, round trip", title_of(type), entry.link.name);
       });

@@ -79,8 +79,9 @@ class LinkFinder {
   [[nodiscard]] std::string name(const Memory& device) const {
     return device_name(device, cluster_.size() > 1);
   }
-  [[nodiscard]] std::string card(int gpu) const {
-    return machine_.host_id + pci_card_at(machine_.gpus[gpu].pci_address);
+  [[nodiscard]] std::string card(int gpu) const { return pci_card_at(machine_.gpus[gpu].pci_address); }
+  [[nodiscard]] HostResource in_host(std::string name = "") const {
+    return {machine_.host_id, std::move(name)};
   }
 
   [[nodiscard]] Memory memory_near(const PciPlace& place, int rank) const {
@@ -105,17 +106,17 @@ class LinkFinder {
          .kind = fmt::format("{} {}", gpu.name, gpu.compute_units),
          .routes = {route},
          .sub_executors = gpu.compute_units,
-         .occupies = {card(index)},
+         .occupies = {in_host(card(index))},
          .sibling_share =
              rule_of(machine_.vendor == GpuVendor::Amd ? RuleKind::AmdMemory : RuleKind::NvidiaMemory)
                  .siblings});
   }
 
   // Host links run together only if they are known to share neither a NUMA node nor a root port.
-  [[nodiscard]] std::vector<std::string> occupied_by_host_link(const Gpu& gpu, const Memory& host) const {
+  [[nodiscard]] std::vector<HostResource> occupied_by_host_link(const Gpu& gpu, const Memory& host) const {
     const auto may_share = [](const Gpu& one) { return !one.place.node_known || one.confidential; };
-    if (std::ranges::any_of(machine_.gpus, may_share)) return {machine_.host_id};
-    return {fmt::format("{} node {}", machine_.host_id, host.index), root_link_of(machine_, gpu.place)};
+    if (std::ranges::any_of(machine_.gpus, may_share)) return {in_host()};
+    return {in_host(fmt::format("node {}", host.index)), root_link_of(machine_, gpu.place)};
   }
 
   // The slot is no part of the kind, so that a card behind a narrow bridge stands out.
@@ -179,17 +180,17 @@ class LinkFinder {
                     .kind = peer_kind(from, to),
                     .routes = {{{source}, executor_on(reads ? destination : source), {destination}}},
                     .sub_executors = mover.compute_units,
-                    .occupies = {machine_.host_id},
+                    .occupies = {in_host()},
                     .sibling_share = rule_of(peer_rule(from, to)).siblings,
                     .design_floor = pair_floor(machine_, from, to, reads),
                     .indirect = peer_kind(from, to).empty(),
                     .unusable = mover.links.at(reads ? from : to).peer_access ? "" : "no peer access"};
     // NVLink is up to a tenth slower while its other direction is busy, which is more than siblings may
     // differ. So each is measured one way at a time.
-    if (fabric == Fabric::Switched) link.occupies = {card(from), card(to)};
+    if (fabric == Fabric::Switched) link.occupies = {in_host(card(from)), in_host(card(to))};
     if (fabric == Fabric::Mesh) {
       const bool one_way = machine_.vendor != GpuVendor::Amd;
-      link.occupies = {one_way && to < from ? card(to) + card(from) : card(from) + card(to)};
+      link.occupies = {in_host(one_way && to < from ? card(to) + card(from) : card(from) + card(to))};
       link.sub_executors = std::max(1, link.sub_executors / peers);
     }
     return link;
@@ -213,7 +214,7 @@ class LinkFinder {
     add({.name = from == to ? name(source) : fmt::format("{} to {}", name(source), name(destination)),
          .kind = fmt::format("{} {} {} {}", node.cpu_model, node.cores, node.distances.at(to), from == to),
          .routes = {{{source}, executor_on(source), {destination}}},
-         .occupies = {machine_.host_id}});
+         .occupies = {in_host()}});
   }
 
   LinkClass type_;
@@ -225,8 +226,8 @@ class LinkFinder {
 
 }  // namespace
 
-std::string root_link_of(const Machine& machine, const PciPlace& place) {
-  return machine.host_id + ' ' + (place.path.empty() ? "" : place.path.front().address);
+HostResource root_link_of(const Machine& machine, const PciPlace& place) {
+  return {machine.host_id, "to " + (place.path.empty() ? "" : place.path.front().address)};
 }
 
 void for_each_link(LinkClass type, const Cluster& cluster, const LinkVisit& visit) {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <string>
 #include <vector>
 
 #include "assess/links/link.hpp"
@@ -14,7 +13,7 @@ namespace xferbench {
 using LinkVisit = std::function<void(SurveyLink&&)>;
 
 // For SurveyLink::occupies: the link by which all that lies below a device's root port reaches the CPU.
-std::string root_link_of(const Machine& machine, const PciPlace& place);
+HostResource root_link_of(const Machine& machine, const PciPlace& place);
 
 // One link at a time, with those that cannot run. Their `parts` are left empty, for those who need them.
 void for_each_link(LinkClass type, const Cluster& cluster, const LinkVisit& visit);

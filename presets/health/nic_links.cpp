@@ -117,7 +117,8 @@ class NicLinkFinder {
   void occupy(SurveyLink& link, const NicEnd& end, const Memory& memory) const {
     const Machine& machine = cluster_[end.rank];
     const Nic& nic = nic_at(end);
-    link.occupies.push_back(nic.place.path.empty() ? machine.host_id : root_link_of(machine, nic.place));
+    link.occupies.push_back(nic.place.path.empty() ? HostResource{machine.host_id}
+                                                   : root_link_of(machine, nic.place));
     if (is_gpu_memory(memory.kind))
       return link.occupies.push_back(root_link_of(machine, machine.gpus[memory.index].place));
     const auto earlier = std::ranges::count_if(flaws_.judged(end.rank), [&](const auto& other) {
@@ -127,7 +128,7 @@ class NicLinkFinder {
     const double load_gbps = std::max(nic.rate_gbps, 1.0) * (link.loopback ? 2 : 1);
     const auto at_once = static_cast<int>(std::max(1.0, kNicGbpsOfOneNode / load_gbps));
     link.occupies.push_back(
-        fmt::format("{} node {} share {}", machine.host_id, memory.index, earlier % at_once));
+        {machine.host_id, fmt::format("node {} share {}", memory.index, earlier % at_once)});
   }
 
   void add_between(SurveyLink link, const NicEnd& from, const NicEnd& to) {

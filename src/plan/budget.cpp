@@ -8,11 +8,12 @@
 #include <memory_resource>
 #include <string_view>
 #include <tuple>
-#include <unordered_map>
+#include <unordered_set>
 #include <utility>
 
 #include "base/error.hpp"
 #include "base/units.hpp"
+#include "plan/gpu_prefetch.hpp"
 #include "plan/reach.hpp"
 #include "plan/storage_use.hpp"
 #include "topology/storage/drive_facts.hpp"
@@ -131,11 +132,8 @@ class RankDemands {
     total = saturating_sum(total, bytes);
   }
 
-  // The total of a GPU. With a cold cache it starts at the size of the buffer that evicts the cache.
   std::uint64_t& gpu_bytes(int rank, int gpu) {
-    const bool cold = settings_.run.cache == CacheMode::Cold;
-    const std::uint64_t cache = cold ? cluster_.at(rank).gpus.at(gpu).cache_bytes : 0;
-    const auto [place, is_new] = of_rank(rank).gpus.try_emplace(gpu, saturating_sum(cache, cache));
+    const auto [place, is_new] = of_rank(rank).gpus.try_emplace(gpu);
     if (is_new) add_overhead(rank, kBytesPerGpu);
     return place->second;
   }
@@ -147,62 +145,69 @@ class RankDemands {
   std::pmr::map<int, RankDemand>::iterator last_ = by_rank_.end();
 };
 
-// Adds up what ranks on one host ask of the same hardware.
-class SharedDemands {
- public:
-  explicit SharedDemands(const Cluster& cluster) : cluster_(cluster) {}
-
-  void add(Pool pool, int rank, int index, std::uint64_t bytes) {
-    const Machine& machine = cluster_.at(rank);
-    if (pool == Pool::Gpu) {
+std::vector<MemoryDemand> demands_of_each_rank(const RankDemands& own, const Settings& settings,
+                                               const Cluster& cluster) {
+  std::vector<MemoryDemand> demands;
+  for (const auto& [rank, demand] : own.by_rank()) {
+    const Machine& machine = cluster.at(rank);
+    std::uint64_t on_host = demand.overhead;
+    for (const auto& [node, bytes] : demand.nodes) {
+      demands.push_back({Pool::Node, rank, node, bytes, machine.nodes.at(node).free_bytes});
+      on_host = saturating_sum(on_host, bytes);
+    }
+    demands.push_back({Pool::Host, rank, 0, on_host, machine.free_host_bytes});
+    for (const auto& [index, bytes] : demand.gpus) {
+      prefetch_on_next_rank(cluster, rank, index, &Gpu::free_bytes, &Gpu::cache_bytes);
       const Gpu& gpu = machine.gpus.at(index);
-      // Partitions of one GPU have one address and memories of their own.
-      const auto partition =
-          std::count_if(machine.gpus.begin(), machine.gpus.begin() + index,
-                        [&](const Gpu& other) { return other.pci_address == gpu.pci_address; });
-      add_to({gpu.pci_address, partition, 0}, {pool, rank, index, bytes, gpu.free_bytes});
-      return;
+      // The buffer that evicts the cache is twice its size.
+      const std::uint64_t cache = settings.run.cache == CacheMode::Cold ? gpu.cache_bytes : 0;
+      demands.push_back(
+          {Pool::Gpu, rank, index, saturating_sum(bytes, saturating_sum(cache, cache)), gpu.free_bytes});
     }
-    if (pool == Pool::Node) {
-      const NumaNode& node = machine.nodes.at(index);
-      add_to({"", node.os_index, index}, {pool, rank, index, bytes, node.free_bytes});
-    }
-    add_to({}, {Pool::Host, rank, 0, bytes, machine.free_host_bytes});
   }
+  return demands;
+}
 
-  [[nodiscard]] std::vector<MemoryDemand> take() { return std::move(demands_); }
+bool any_share_a_host(const RankDemands& own, const Cluster& cluster) {
+  std::pmr::monotonic_buffer_resource arena;
+  std::pmr::unordered_set<std::string_view> hosts(own.by_rank().size(), &arena);
+  return std::ranges::any_of(own.by_rank(), [&](const auto& of_rank) {
+    const std::string& host = cluster[of_rank.first].host_id;
+    return !host.empty() && !hosts.insert(host).second;
+  });
+}
 
- private:
-  using Device = std::tuple<std::string_view, std::int64_t, int>;
-  struct Placed {
-    Pool pool;
-    Device device;
-    size_t demand;
+// It is equal for the demands that ranks on one host make of the same node, GPU or host.
+auto hardware_of(const MemoryDemand& demand, const Cluster& cluster) {
+  const Machine& machine = cluster[demand.rank];
+  const auto in_host = [&](std::string_view address, std::int64_t number, int index) {
+    return std::tuple(std::string_view(machine.host_id), machine.host_id.empty() ? demand.rank : 0,
+                      demand.pool, address, number, index);
   };
+  if (demand.pool == Pool::Host) return in_host("", 0, 0);
+  if (demand.pool == Pool::Node) return in_host("", machine.nodes[demand.index].os_index, demand.index);
+  // Partitions of one GPU have one address and memories of their own.
+  const auto gpu = machine.gpus.begin() + demand.index;
+  return in_host(gpu->pci_address,
+                 std::ranges::count(machine.gpus.begin(), gpu, gpu->pci_address, &Gpu::pci_address), 0);
+}
 
-  void add_to(const Device& device, const MemoryDemand& demand) {
-    const std::string_view id = cluster_[demand.rank].host_id;
-    const int host =
-        id.empty() ? demand.rank : first_rank_of_host_.try_emplace(id, demand.rank).first->second;
-    std::pmr::vector<Placed>& of_host = places_[host];
-    const auto place = std::ranges::find_if(
-        of_host, [&](const Placed& other) { return other.pool == demand.pool && other.device == device; });
-    if (place == of_host.end()) {
-      of_host.push_back({demand.pool, device, demands_.size()});
-      demands_.push_back(demand);
-      return;
+std::vector<MemoryDemand> added_up_by_hardware(const std::vector<MemoryDemand>& demands,
+                                               const Cluster& cluster) {
+  std::map<decltype(hardware_of({}, cluster)), size_t> positions;
+  std::vector<MemoryDemand> totals;
+  for (const MemoryDemand& demand : demands) {
+    const auto [position, is_new] = positions.try_emplace(hardware_of(demand, cluster), totals.size());
+    if (is_new) {
+      totals.push_back(demand);
+      continue;
     }
-    MemoryDemand& total = demands_[place->demand];
+    MemoryDemand& total = totals[position->second];
     total.bytes = saturating_sum(total.bytes, demand.bytes);
     total.free_bytes = std::min(total.free_bytes, demand.free_bytes);
   }
-
-  const Cluster& cluster_;
-  std::pmr::monotonic_buffer_resource arena_;
-  std::pmr::unordered_map<std::string_view, int> first_rank_of_host_{&arena_};
-  std::pmr::unordered_map<int, std::pmr::vector<Placed>> places_{&arena_};  // by that rank
-  std::vector<MemoryDemand> demands_;
-};
+  return totals;
+}
 
 }  // namespace
 
@@ -236,13 +241,9 @@ std::vector<MemoryDemand> memory_demands(const TestSpec& test, const Settings& s
     }
   }
 
-  SharedDemands shared(cluster);
-  for (const auto& [rank, demand] : own.by_rank()) {
-    for (const auto& [node, bytes] : demand.nodes) shared.add(Pool::Node, rank, node, bytes);
-    shared.add(Pool::Host, rank, 0, demand.overhead);
-    for (const auto& [gpu, bytes] : demand.gpus) shared.add(Pool::Gpu, rank, gpu, bytes);
-  }
-  return shared.take();
+  std::vector<MemoryDemand> demands = demands_of_each_rank(own, settings, cluster);
+  if (any_share_a_host(own, cluster)) return added_up_by_hardware(demands, cluster);
+  return demands;
 }
 
 void check_budget(const TestSpec& test, const Settings& settings, const Cluster& cluster) {

@@ -19,12 +19,14 @@ bool is_named_like_efa(const Nic& nic) {
 // A network card has two ports at most, and more than two PCIe lanes.
 bool looks_like_nvswitch_bridge(const Machine& machine, const Nic& nic) {
   if (nic.link_layer != LinkLayer::InfiniBand || nic.place.path.empty()) return false;
-  const auto ports = std::ranges::count_if(
-      machine.nics, [&](const Nic& other) { return on_one_card(nic.place, other.place); });
   const int lanes = nic.place.path.back().width;
   const bool has_blackwell =
       std::ranges::any_of(machine.gpus, [](const Gpu& gpu) { return gpu.architecture.starts_with("sm_10"); });
-  return (ports >= 2 && lanes > 0 && lanes <= 2) || (ports == 4 && has_blackwell);
+  const bool is_narrow = lanes > 0 && lanes <= 2;
+  if (!is_narrow && !has_blackwell) return false;
+  const auto ports = std::ranges::count_if(
+      machine.nics, [&](const Nic& other) { return on_one_card(nic.place, other.place); });
+  return ports == 4 || (ports >= 2 && is_narrow);
 }
 
 }  // namespace

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Holds the costs of many hosts against their targets: cluster_costs.py XFERBENCH NICP2P_TABLE EMULATED
 
-It needs 4 GB of memory and 500 MB in the temporary folder. Exits 1 if a row misses its target.
+It needs 2 GB of memory and 500 MB in the temporary folder. Exits 1 if a row misses its target.
 """
 
 import json
@@ -31,9 +31,9 @@ def write_cluster(folder: Path, hosts: int) -> str:
 
 
 def dry_run_cost(xferbench: str, preset: str, cluster: str) -> tuple[float, float]:
-    """CPU seconds, which a busy host changes little, and the most MiB resident."""
-    usage = usage_of([xferbench, "dryrun", preset, "--machine", cluster])
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+    """The CPU seconds and the most MiB resident. Other work only adds time, so the best of three runs counts."""
+    usages = [usage_of([xferbench, "dryrun", preset, "--machine", cluster]) for _ in range(3)]
+    return min(usage.ru_utime + usage.ru_stime for usage in usages), usages[-1].ru_maxrss / 1024
 
 
 def growth_rows(name: str, few: tuple[float, float], many: tuple[float, float], factor: int) -> list[Row]:

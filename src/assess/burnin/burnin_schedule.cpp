@@ -57,11 +57,11 @@ std::optional<BurninStep> BurninSchedule::alone(double now_s) const {
   if (alone_since_load_ >= allowed) return std::nullopt;
 
   BurninStep step{.purpose = BurninStep::Purpose::Alone};
-  std::set<std::string> occupied;
+  std::set<HostResource> occupied;
   for (const size_t number : links) {
     const SurveyLink& link = *records_[number].link;
     if (link.type != first.link->type ||
-        std::ranges::any_of(link.occupies, [&](const std::string& name) { return occupied.contains(name); }))
+        std::ranges::any_of(link.occupies, [&](const HostResource& one) { return occupied.contains(one); }))
       continue;
     occupied.insert(link.occupies.begin(), link.occupies.end());
     step.links.push_back(number);

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "assess/links/round_schedule.hpp"
 #include "assess/sound/floors.hpp"
 #include "model/test_spec.hpp"
 #include "topology/part.hpp"
@@ -52,11 +53,11 @@ struct PartCrossed {
 
 struct SurveyLink {
   LinkClass type = LinkClass::HostMemory;
-  std::string name;                   // "GPU 03", "GPU 00 to GPU 01"
-  std::string kind;                   // sound links of one kind are equally fast; empty: it is like no other
-  std::vector<Route> routes;          // run at once; their figures add up
-  int sub_executors = 0;              // as in a Transfer
-  std::vector<std::string> occupies;  // links that share any of these are not measured together
+  std::string name;                    // "GPU 03", "GPU 00 to GPU 01"
+  std::string kind;                    // sound links of one kind are equally fast; empty: it is like no other
+  std::vector<Route> routes;           // run at once; their figures add up
+  int sub_executors = 0;               // as in a Transfer
+  std::vector<HostResource> occupies;  // links that share any of these are not measured together
   double sibling_share = kLooseSiblingShare;  // it fails under this share of its siblings' median
   DesignFloor design_floor;
   bool indirect = false;           // it leads through other GPUs, by a way that the driver picks

@@ -154,7 +154,7 @@ std::vector<SurveyLink> links_from_other_nodes(const JudgedLinks& judged, const 
     SurveyLink& link = links.emplace_back(follow_up_of(*surveyed, LinkRole::OtherNode));
     host_memory_of(link).index = *node;
     link.name += fmt::format(" with NUMA node {}", *node);
-    link.occupies = {machine.host_id};
+    link.occupies = {{machine.host_id}};
   }
   return links;
 }

@@ -21,11 +21,12 @@ using LinkList = std::vector<size_t>;
 // As few lists as leave each link alone on its hosts, or else `most`.
 std::vector<LinkList> apart_on_each_host(const LinkList& chosen, std::span<const LinkHealth> links,
                                          const PartFinder& parts, size_t most) {
-  RoundSchedule<int> rounds;
+  RoundSchedule rounds;
   std::vector<LinkList> lists;
   for (const size_t link : chosen) {
-    std::vector<int> hosts = ranks_of(*links[link].link);
-    for (int& host : hosts) host = parts.first_rank_on_host(host);
+    std::vector<HostResource> hosts;
+    for (const int rank : ranks_of(*links[link].link))
+      hosts.push_back({std::to_string(parts.first_rank_on_host(rank))});
     const size_t round = rounds.claim(hosts) % most;
     lists.resize(std::max(lists.size(), round + 1));
     lists[round].push_back(link);

@@ -41,8 +41,8 @@ SurveyLink joined_link(const SurveyLink& sending, const SurveyLink& receiving, c
                   receiving.name.substr(receiving.name.find(kBetweenEnds)),
           .kind = model.kind,
           .routes = {route},
-          .occupies = {cluster.at(route.executor.rank).host_id,
-                       cluster.at(route.destinations.at(0).rank).host_id},
+          .occupies = {{cluster.at(route.executor.rank).host_id},
+                       {cluster.at(route.destinations.at(0).rank).host_id}},
           .sibling_share = model.sibling_share,
           .role = role,
           .rail = model.rail};

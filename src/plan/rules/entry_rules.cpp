@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "plan/gpu_prefetch.hpp"
 #include "plan/reach.hpp"
 #include "plan/rules/rules.hpp"
 #include "plan/storage_use.hpp"
@@ -197,6 +198,7 @@ void check_transfer(const Transfer& transfer, const RuleContext& context) {
   if (is_storage_route(route)) return;
   if (runs_on_nic(kind)) return check_nic_route(route, context);
 
+  prefetch_on_next_rank(context.cluster, route.executor.rank, route.executor.index, &Gpu::links);
   check_route_is_in_reach(route, context.cluster);
   if (transfer.piece_bytes != 0) return check_pieces(transfer, context);
   check_transfer_settings(route, context);

@@ -6,7 +6,9 @@
 #include <set>
 #include <utility>
 
+#include "plan/gpu_prefetch.hpp"
 #include "plan/reach.hpp"
+#include "plan/rules/by_executor.hpp"
 #include "plan/rules/rules.hpp"
 #include "topology/nic_route.hpp"
 
@@ -28,7 +30,7 @@ void check_cpu_halves(const std::string& name, const NumaNode& node, const Execu
             name, load.halves, cpus);
 }
 
-void check_cpu_threads(const std::map<Executor, ExecutorLoad>& loads, const RuleContext& context) {
+void check_cpu_threads(const ByExecutor<ExecutorLoad>& loads, const RuleContext& context) {
   struct Threads {
     Executor first;
     std::int64_t count = 0;
@@ -114,7 +116,7 @@ void check_polling_threads(const std::map<int, std::int64_t>& threads_by_rank, c
 }  // namespace
 
 void check_executor_loads(const TestSpec& test, const RuleContext& context) {
-  std::map<Executor, ExecutorLoad> loads;
+  ByExecutor<ExecutorLoad> loads;
   const auto load_of = [&](const Executor& executor) -> ExecutorLoad& { return loads[row_of(executor)]; };
   for (const Entry& entry : test.entries) {
     if (const auto* transfer = std::get_if<Transfer>(&entry)) {
@@ -132,6 +134,7 @@ void check_executor_loads(const TestSpec& test, const RuleContext& context) {
   for (const auto& [executor, load] : loads) {
     const std::string name = "executor " + to_text(executor, context.with_rank());
     if (runs_on_gpu(executor.kind)) {
+      prefetch_on_next_rank(context.cluster, executor.rank, executor.index, &Gpu::compute_units);
       check_gpu_load(name, executor, load, context);
       continue;
     }

@@ -4,11 +4,13 @@
 
 #include <cstdint>
 #include <map>
-#include <set>
 #include <string>
+#include <utility>
 
 #include "base/units.hpp"
 #include "gpu/runtime_variables.hpp"
+#include "plan/gpu_prefetch.hpp"
+#include "plan/rules/by_executor.hpp"
 #include "plan/rules/rules.hpp"
 
 namespace xferbench {
@@ -28,17 +30,16 @@ bool copies_through_hsa(const Executor& executor, const Settings& settings) {
 }
 
 // By the GPU's executor G.
-std::map<Executor, GpuStreams> streams_by_gpu(const TestSpec& test, const Settings& settings) {
-  std::map<Executor, GpuStreams> streams;
+void count_streams(ByExecutor<GpuStreams>& streams, const TestSpec& test, const Settings& settings) {
   const auto streams_of = [&](const Executor& executor) -> GpuStreams& {
     return streams[executor_of(ExecutorKind::Gfx, executor.index, executor.rank)];
   };
-  std::set<Executor> launched;
+  ByExecutor<bool> launched;
   for (const auto& [number, transfer] : entries_of<Transfer>(test)) {
     const Executor& executor = transfer.route.executor;
     if (!runs_on_gpu(executor.kind)) continue;
     const bool joins_launch = runs_as_kernel(executor.kind) && settings.gfx.single_stream &&
-                              !launched.insert(row_of(executor)).second;
+                              std::exchange(launched[row_of(executor)], true);
     if (!joins_launch) ++streams_of(executor).of_transfers;
     if (copies_through_hsa(executor, settings)) ++streams_of(executor).bypassed;
   }
@@ -47,7 +48,6 @@ std::map<Executor, GpuStreams> streams_by_gpu(const TestSpec& test, const Settin
       if (runs_on_gpu(executor.kind)) streams_of(executor).pingpong = true;
     }
   }
-  return streams;
 }
 
 // Streams that share a hardware queue run in turn, and each then shows the speed that it has alone.
@@ -72,10 +72,11 @@ void check_queues(const Executor& executor, const GpuStreams& streams, const Rul
                   on_amd ? " and one that prepares buffers," : "", variable, queues, needed));
 }
 
-void refuse_blocked_launches(const std::map<Executor, GpuStreams>& streams, const Cluster& cluster) {
+void refuse_blocked_launches(const ByExecutor<GpuStreams>& streams, const Cluster& cluster) {
   std::map<int, std::int64_t> streams_by_rank;
   for (const auto& [executor, of_gpu] : streams) {
     const Machine& machine = cluster.at(executor.rank);
+    prefetch_on_next_rank(cluster, executor.rank, executor.index, &Gpu::blocking_launches);
     if (!machine.gpus.at(executor.index).blocking_launches) continue;
     refuse_if(of_gpu.pingpong || (streams_by_rank[executor.rank] += of_gpu.of_transfers) > 1,
               "GPU launches block in this process, so it can run one GPU stream at a time and no GPU "
@@ -122,7 +123,8 @@ void warn_of_kernel_copies(const Transfer& transfer, const RuleContext& context)
 }  // namespace
 
 void check_gpu_streams(const TestSpec& test, const RuleContext& context) {
-  const std::map<Executor, GpuStreams> streams = streams_by_gpu(test, context.settings);
+  ByExecutor<GpuStreams> streams;
+  count_streams(streams, test, context.settings);
   refuse_blocked_launches(streams, context.cluster);
   for (const auto& [executor, of_gpu] : streams) check_queues(executor, of_gpu, context);
   for (const auto& [number, transfer] : entries_of<Transfer>(test)) warn_of_kernel_copies(transfer, context);

@@ -221,6 +221,7 @@ std::string failure_line(const JudgedTest& result) {
 
 Document test_listing(const TestSpec& test, bool with_rank) {
   Document listing;
+  listing.reserve(test.entries.size());
   size_t probes = 0;
   for (const Entry& entry : test.entries) {
     std::string line = fmt::format(FMT_COMPILE("Transfer {:5}: "), listing.size());
