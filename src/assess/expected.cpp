@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <numeric>
 #include <set>
-#include <string_view>
 #include <unordered_map>
 #include <utility>
 
@@ -49,8 +48,9 @@ class ChannelTraffic {
 };
 
 struct SharedChannel {
-  ChannelTraffic even;   // as if all loads shared it evenly
-  ChannelTraffic paced;  // with those that another channel holds back at their pace
+  std::set<Channel> as_named;  // by each rank and device that shares it
+  ChannelTraffic even;         // as if all loads shared it evenly
+  ChannelTraffic paced;        // with those that another channel holds back at their pace
   double bytes = 0;
 };
 
@@ -69,11 +69,11 @@ class TestPaths {
       std::vector<Crossing> path = path_of(transfer.route, cluster);
       legs.reserve(path.size());
       for (auto& [crossed, times] : path) {
-        const Channel& channel = *channels_.insert(std::move(crossed)).first;
-        legs.push_back({&channel, &traffic_[channel.identity], times});
+        SharedChannel& shared = traffic_[crossed.identity];
+        legs.push_back({&*shared.as_named.insert(std::move(crossed)).first, &shared, times});
         const double bytes = static_cast<double>(transfer.bytes) * times;
-        legs.back().traffic->even.add(bytes);
-        legs.back().traffic->bytes += bytes;
+        shared.even.add(bytes);
+        shared.bytes += bytes;
       }
     }
   }
@@ -89,8 +89,7 @@ class TestPaths {
   }
 
  private:
-  std::set<Channel> channels_;
-  std::unordered_map<std::string_view, SharedChannel> traffic_;  // by identity, as in channels_
+  std::unordered_map<std::string, SharedChannel> traffic_;  // by identity
   std::vector<std::vector<Leg>> legs_;
 };
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <rapidjson/error/error.h>
 
+#include <bitset>
 #include <charconv>
 #include <cmath>
 #include <cstdlib>
@@ -65,12 +66,16 @@ class JsonTreeBuilder {
     const auto earlier = std::span(values_).subspan(open_.back().first_child);
     if (earlier.size() == kMaxKeys) refuse(fmt::format("an object has more than {} fields", kMaxKeys));
     if (size > UINT16_MAX) refuse("a field's name is longer than any in xferbench's files");
-    if (find_json_field(earlier, name) != nullptr) refuse(fmt::format("\"{:.60}\" appears twice", name));
+    const std::uint8_t hash = hash_of_json_name(name);
+    const bool may_repeat = open_.back().name_hashes[hash];
+    open_.back().name_hashes[hash] = true;
+    if (may_repeat && find_json_field(earlier, name) != nullptr)
+      refuse(fmt::format("\"{:.60}\" appears twice", name));
     if (open_.size() == 1 && name == "schema") has_schema_ = true;
     count_memory(kBytesPerBlock + size);
     next_.name_start = keep(std::span(start, size));
     next_.name_size = static_cast<std::uint16_t>(size);
-    next_.name_hash = hash_of_json_name(name);
+    next_.name_hash = hash;
     return true;
   }
 
@@ -115,6 +120,7 @@ class JsonTreeBuilder {
     JsonValue value;
     size_t first_child = 0;  // in values_
     size_t plain_values = 0;
+    std::bitset<256> name_hashes;  // of its fields so far
   };
 
   static constexpr size_t kMaxDepth = 32;

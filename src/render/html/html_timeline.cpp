@@ -1,3 +1,4 @@
+#include <fmt/compile.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -90,8 +91,7 @@ class TimePlot {
                              curves[i].at_fault ? 2.5 : 1.5);
       for (const TimelineSample& sample :
            std::span(*curves[i].samples).first(std::min(curves[i].samples->size(), kMostTimelineSamples))) {
-        if (sample[figure])
-          shapes_ += fmt::format("{:.1f},{:.1f} ", x_of(sample.seconds + 0.5), y_of(*sample[figure]));
+        if (sample[figure]) add_point(x_of(sample.seconds + 0.5), y_of(*sample[figure]));
       }
       shapes_ += "\"/>";
     }
@@ -101,6 +101,11 @@ class TimePlot {
   }
 
  private:
+  // A page has many points, and rounding them first is several times as fast as the format "{:.1f}".
+  void add_point(double x, double y) {
+    shapes_ += fmt::format(FMT_COMPILE("{},{} "), std::round(x * 10) / 10, std::round(y * 10) / 10);
+  }
+
   [[nodiscard]] double x_of(double seconds) const { return std::min(100.0, 100 * seconds / seconds_); }
   [[nodiscard]] double y_of(double value) const {
     return std::clamp(100 - 100 * (value - least_) / (step_ * steps_), 0.0, 100.0);
