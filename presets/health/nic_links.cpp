@@ -23,6 +23,7 @@ namespace xferbench {
 namespace {
 
 constexpr double kNicGbpsOfOneNode = 200;  // what the memory of a socket with such NICs can feed
+constexpr int kRanksAtOnce = 128;
 
 // The GPUs that are tested through a NIC: each through its first, and one at least through every NIC.
 std::vector<int> gpus_tested_through(const Machine& machine, int nic) {
@@ -70,9 +71,11 @@ class NicLinkFinder {
         if (nic && !why_nic_is_out(cluster_[rank], *nic)) working[rail].push_back({rank, *nic});
       }
     }
-    for (const auto& [rail, ends] : working) {
-      for (size_t i = 0; (ends.size() > 1 || loops_back(ends.front())) && i < ends.size(); ++i)
-        add_links(rail, ends[i], ends[(i + 1) % ends.size()]);
+    // All rails of some ranks come before the next ranks, so that their machines stay in the caches.
+    for (int first = 0; std::cmp_less(first, cluster_.size()); first += kRanksAtOnce) {
+      for (const auto& [rail, ends] : working) {
+        if (ends.size() > 1 || loops_back(ends.front())) add_part_of_ring(rail, ends, first);
+      }
     }
     for (int rank = 0; type_ == LinkClass::Nic && std::cmp_less(rank, cluster_.size()); ++rank) {
       list_unmeasured(rank, working);
@@ -158,6 +161,12 @@ class NicLinkFinder {
         !flaw.empty() && (!link.loopback || should_be_cabled(from.rank)))
       link.flaw = fmt::format("{} ({}) {}", name(from), nic_at(from).name, flaw);
     add_between(std::move(link), from, to);
+  }
+
+  void add_part_of_ring(int rail, const std::vector<NicEnd>& ends, int first_rank) {
+    for (auto from = std::ranges::lower_bound(ends, first_rank, {}, &NicEnd::rank);
+         from != ends.end() && from->rank < first_rank + kRanksAtOnce; ++from)
+      add_links(rail, *from, from + 1 == ends.end() ? ends.front() : from[1]);
   }
 
   // Only one end is a GPU, so that a slow figure points at that GPU's way to its NIC.

@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
 
+#include <set>
+
 #include "tests/presets/link_presets.hpp"
 
 namespace xferbench {
@@ -229,6 +231,27 @@ TEST_F(LinkPresets, WithoutResultsHealthcheckPlansTheSameTestsAndRefusesTheSameM
     EXPECT_EQ(outcome(false), outcome(true));
     EXPECT_EQ(outcome(false).first == "accepted", hosts.size() > 1);
   }
+}
+
+TEST_F(LinkPresets, AmongHundredsOfHostsEachNicStillSendsOnceToTheNextInAsFewTests) {
+  const Machine host = make_machine({.nics = 2});
+  cluster = make_cluster(host, 4);
+  build("healthcheck");
+  const size_t tests_of_few = experiment.tests.size();
+  constexpr int kHosts = 300;
+  cluster = make_cluster(host, kHosts);
+  build("healthcheck");
+  EXPECT_EQ(experiment.tests.size(), tests_of_few);
+  std::set<Executor> senders;
+  for (const PresetTest& test : experiment.tests) {
+    for (const auto& [number, transfer] : entries_of<Transfer>(test.spec)) {
+      const Executor& nic = transfer.route.executor;
+      if (!runs_on_nic(nic.kind)) continue;
+      EXPECT_TRUE(senders.insert(nic).second);
+      EXPECT_EQ(transfer.route.destinations.at(0).rank, (nic.rank + 1) % kHosts);
+    }
+  }
+  EXPECT_EQ(senders.size(), 2U * kHosts);
 }
 
 TEST_F(LinkPresets, SiblingsThatAreAllBrokenFailEvenAtASmallSize) {
