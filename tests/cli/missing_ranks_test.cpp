@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include <csignal>
+#include <filesystem>
 #include <list>
 #include <nlohmann/json.hpp>
 #include <string>
@@ -73,6 +74,56 @@ TEST_F(MissingRanks, TheLossOfRankZeroEndsEveryOtherRank) {
   ranks.front().send(SIGKILL);
   for (auto rank = std::next(ranks.begin()); rank != ranks.end(); ++rank)
     EXPECT_THAT(rank->finish(), ends_with_status(1, "", HasSubstr("lost rank 0")));
+}
+
+// Three ranks under Open MPI's launcher, of which the last has its own command.
+class MissingRanksUnderMpirun : public testing::Test {
+ protected:
+  using Words = std::vector<std::string>;
+
+  void SetUp() override {
+    if (!std::filesystem::exists(build_folder() / "libxferbench_mpi.so")) GTEST_SKIP() << "built without MPI";
+  }
+
+  void expect_rest_to_be_judged(const Words& wrapper, const Words& last) const {
+    const std::string hosts =
+        folder_.write("hosts.json", machine_file_text(make_cluster(make_machine({.gpus = 2}), 3)));
+    Words words = {"mpirun"};
+    const auto add = [&](const Words& more) { words.insert(words.end(), more.begin(), more.end()); };
+    add({"-np", "2"});
+    add(wrapper);
+    add({emulated_executable(), "--machine", hosts, "--plant", "R1/gpu1/memory:slow=0.5", "healthcheck",
+         "--timeout", "10", "--json", folder_.file("run.json"), ":", "-np", "1"});
+    add(wrapper);
+    add(last);
+    Invocation launch{.arguments = words, .environment = mpi_environment(), .time_limit_s = 900};
+    launch.environment.insert(launch.environment.end(),
+                              {"XFERBENCH_TEST_SHRINK=1", "TB_MASTER_ADDR=127.0.0.1",
+                               "TB_MASTER_PORT=" + std::to_string(port_.number())});
+    const ProgramResult run = run_program(launch);
+    ASSERT_EQ(run.status, 1) << run;
+    const auto saved = nlohmann::json::parse(contents_of(folder_.file("run.json")));
+    Words parts;
+    for (const nlohmann::json& suspect : saved.at("suspects")) parts.push_back(suspect.at("part"));
+    EXPECT_THAT(parts, testing::UnorderedElementsAre("R2", "R1/gpu1/memory")) << run;
+  }
+
+ private:
+  ScratchFolder folder_;
+  ReservedPort port_;
+};
+
+TEST_F(MissingRanksUnderMpirun, OneThatHangsOnceMpiHasStartedIsASuspect) {
+  expect_rest_to_be_judged({}, {build_folder() / "tests/silent-mpi-rank"});
+}
+
+// The manual gives these lines.
+TEST_F(MissingRanksUnderMpirun, OneThatDiesIsASuspectIfTheRanksJoinOverSockets) {
+  expect_rest_to_be_judged(
+      {"sh", "-c", R"(export TB_NUM_RANKS=$OMPI_COMM_WORLD_SIZE TB_RANK=$OMPI_COMM_WORLD_RANK
+                                           "$@" || [ $TB_RANK != 0 ])",
+       "sh"},
+      {"sh", "-c", "kill -KILL $$"});
 }
 
 }  // namespace
