@@ -30,8 +30,18 @@ std::set<PlaceOfFinding> places_on(const SurveyLink& link) {
   return places;
 }
 
+// Only other PCIe devices reach a GPU's memory through its BAR. A NIC cannot register what does not fit, and
+// copies between GPUs may take a slower way.
+bool could_lack_bar_space(const LinkHealth& health, const Cluster& cluster) {
+  const SurveyLink& link = *health.link;
+  if (health.corrupts || !link.flaw.empty()) return false;
+  if (is_peer_link(link.type)) return crosses_pcie(link.routes.front(), cluster);
+  return is_nic_link(link.type) && link.type != LinkClass::Nic && health.state == LinkHealth::State::Broken;
+}
+
 // Whether a finding about a place on its path could explain why this link is slow.
-bool concerns(const Finding& finding, const SurveyLink& link, const Cluster& cluster) {
+bool concerns(const Finding& finding, const LinkHealth& health, const Cluster& cluster) {
+  const SurveyLink& link = *health.link;
   if (finding.severity > Severity::Advice || is_about_counters(finding.topic)) return false;
   switch (finding.topic) {
     case Topic::GpuCount:
@@ -43,6 +53,8 @@ bool concerns(const Finding& finding, const SurveyLink& link, const Cluster& clu
     case Topic::Memlock:
     case Topic::GpuDirect:
       return is_nic_link(link.type);
+    case Topic::Bar:
+      return could_lack_bar_space(health, cluster);
     case Topic::Numa:
     case Topic::NumaBalancing:
       return !is_gpu_memory_link(link.type) && !is_peer_link(link.type);
@@ -80,7 +92,7 @@ void find_causes(HealthConclusion& conclusion, const std::vector<Finding>& of_ho
     conclusion.looked_for_causes = conclusion.looked_for_causes || link.flaw.empty();
     for (const PlaceOfFinding& place : places_on(link)) {
       for (const Finding* finding : by_place[place]) {
-        if (concerns(*finding, link, cluster)) causes.insert(finding);
+        if (concerns(*finding, health, cluster)) causes.insert(finding);
       }
       if (is_host_link(link.type) && health.state == LinkHealth::State::Missed &&
           is_slow_for_its_width(health) && crosses_pcie(link.routes.front(), cluster) &&
