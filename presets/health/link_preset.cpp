@@ -9,6 +9,7 @@
 
 #include "assess/links/asymmetries.hpp"
 #include "assess/suspects/distant_links.hpp"
+#include "assess/suspects/edge_links.hpp"
 #include "assess/suspects/gpu_follow_ups.hpp"
 #include "assess/suspects/gpudirect_follow_ups.hpp"
 #include "assess/suspects/nic_follow_ups.hpp"
@@ -142,6 +143,8 @@ void LinkPreset::plan_next_tests(Results results, bool thorough) {
     add_follow_ups(std::move(links));
   } else if (thorough && !std::exchange(reached_distant_hosts_, true)) {
     for (std::vector<SurveyLink>& round : distant_links(judged, parts)) add_follow_ups(std::move(round));
+  } else if (links = links_across_edges(judged, parts); !links.empty()) {
+    add_follow_ups(std::move(links));
   } else {
     return;
   }

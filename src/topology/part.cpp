@@ -149,7 +149,7 @@ PartIdentity identity_of(const Part& part, const Cluster& cluster) {
   }
   if (part.kind == PartKind::Uplink) {
     const Machine* last = item_at(cluster, part.index);
-    return {.host = machine->hostname + (last != nullptr ? " to " + last->hostname : "")};
+    return {.host = machine->hostname + (last != nullptr && last != machine ? " to " + last->hostname : "")};
   }
   PartIdentity identity = identity_in_machine(part, *machine);
   identity.host = machine->hostname;

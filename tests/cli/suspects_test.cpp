@@ -131,22 +131,43 @@ TEST_F(NamedSuspects, AHostByItselfThatIsNotSetUpForRdmaHasNone) {
   EXPECT_THAT(run.out, ContainsRegex("not measured: [^\n]*ulimit -l"));
 }
 
-TEST_F(NamedSuspects, AnUplinkOfHalfTheHostsIsOneOrADoubt) {
+TEST_F(NamedSuspects, AnUplinkOfHalfTheHostsIsOne) {
   Machine machine = case_machine("a100-mesh");
   machine.gpus.clear();
   machine.nics.resize(1);
   const std::string host = folder.write("host.json", machine_file_text({machine}));
+  for (const char* plant : {"R0-R3/uplink:slow=0.7", "R0-R3/uplink:slow=0.3", "R0-R3/uplink:slow=0.15"}) {
+    EXPECT_EQ(run_program(healthcheck(host, {"--ranks", "8", "--plant", plant})).status, 1) << plant;
+    ASSERT_EQ(saved_suspects().size(), 1U);
+    EXPECT_EQ(saved_suspects().at(0).at("part"), "R0-R3/uplink");
+    EXPECT_THAT(saved_suspects().at(0).at("alternatives"), ElementsAre("R4-R7/uplink"));
+  }
+}
+
+TEST_F(NamedSuspects, AFabricThatIsNarrowEverywhereIsADoubt) {
+  const std::string host =
+      folder.write("host.json", machine_file_text({make_machine({.gpus = 0, .nics = 1})}));
   const ProgramResult run =
-      run_program(healthcheck(host, {"--ranks", "8", "--plant", "R0-R3/uplink:slow=0.3"}));
+      run_program(healthcheck(host, {"--ranks", "6", "--plant", "R0-R1/uplink:slow=0.6", "--plant",
+                                     "R2-R3/uplink:slow=0.6", "--plant", "R4-R5/uplink:slow=0.6"}));
   EXPECT_EQ(run.status, 0);
-  EXPECT_THAT(run.out, HasSubstr("NOT JUDGED\n   Note: flows between R0-R3 and the other hosts give"));
+  EXPECT_THAT(run.out, HasSubstr("NOT JUDGED\n   Note: flows over 3 hosts give"));
   EXPECT_THAT(contents_of(folder.file("run.json")),
               HasSubstr("No test can tell whether the fabric is built so"));
+}
 
-  EXPECT_EQ(run_program(healthcheck(host, {"--ranks", "8", "--plant", "R0-R3/uplink:slow=0.15"})).status, 1);
-  ASSERT_EQ(saved_suspects().size(), 1U);
-  EXPECT_EQ(saved_suspects().at(0).at("part"), "R0-R3/uplink");
-  EXPECT_THAT(saved_suspects().at(0).at("alternatives"), ElementsAre("R4-R7/uplink"));
+TEST_F(NamedSuspects, ASmallBarIsMentionedOnlyWhereItCanBeTheCause) {
+  Machine machine = make_machine({.gpus = 2, .nics = 2});
+  for (Gpu& gpu : machine.gpus) gpu.large_bar = false;
+  const std::string host = folder.write("host.json", machine_file_text({machine}));
+  const auto mentions_bar = [&](const std::string& plant) {
+    const ProgramResult run = run_program(healthcheck(host, {"--plant", plant}));
+    EXPECT_EQ(run.status, 1) << plant;
+    return run.out.find("BAR size") != std::string::npos;
+  };
+  EXPECT_FALSE(mentions_bar("gpu1/hostlink:slow=0.5"));
+  EXPECT_FALSE(mentions_bar("nic1/gpudirect:slow=0.3"));
+  EXPECT_TRUE(mentions_bar("nic1/gpudirect:dead"));
 }
 
 TEST_F(NamedSuspects, ALostRankIsOneAndTheOthersAreStillJudged) {

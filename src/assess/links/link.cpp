@@ -40,7 +40,7 @@ std::string_view title_of(LinkClass type) {
 }
 
 std::string_view title_of(const SurveyLink& link) {
-  return link.role == LinkRole::Distant ? "NIC to distant NIC" : title_of(link.type);
+  return link.shares_fabric() ? "NIC to distant NIC" : title_of(link.type);
 }
 
 std::string name_without_ranks(std::string_view link_name) {

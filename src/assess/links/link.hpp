@@ -36,12 +36,14 @@ inline constexpr double kLooseSiblingShare = 0.80;
 
 // Why a link is measured.
 enum class LinkRole : std::uint8_t {
-  Survey,     // on every machine that has it
-  FollowUp,   // to tell suspects apart, like the next three
-  OtherNode,  // a host link, with the memory of a far NUMA node
-  OtherGpu,   // a NIC, with the memory of a GPU that is not its own
-  CrossRail,  // between NICs of different rails
-  Distant,    // between hosts that are no neighbours, to cross the uplinks of their switches
+  Survey,      // on every machine that has it
+  FollowUp,    // to tell suspects apart, like the next four
+  Retry,       // a path between two NICs that failed, after both have passed with others
+  OtherNode,   // a host link, with the memory of a far NUMA node
+  OtherGpu,    // a NIC, with the memory of a GPU that is not its own
+  CrossRail,   // between NICs of different rails
+  Distant,     // between hosts that are no neighbours, to cross the uplinks of their switches
+  AcrossEdge,  // the same, only to show which hosts are behind a slow uplink
 };
 
 struct PartCrossed {
@@ -75,6 +77,10 @@ struct SurveyLink {
 
   // Follow-ups show only in the evidence against a suspect.
   [[nodiscard]] bool is_shown() const { return role == LinkRole::Survey || role == LinkRole::Distant; }
+  // It runs while many hosts load the fabric, so a slow figure says nothing of its NICs.
+  [[nodiscard]] bool shares_fabric() const {
+    return role == LinkRole::Distant || role == LinkRole::AcrossEdge;
+  }
   [[nodiscard]] int rank() const { return routes.front().executor.rank; }
   [[nodiscard]] bool stays_in_nic() const;  // one NIC of one rank is both of its ends
 };

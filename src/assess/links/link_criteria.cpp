@@ -133,7 +133,7 @@ void set_criteria(std::span<LinkHealth> links, const std::optional<HealthLimits>
   }
   for (auto& [kind, figures] : by_kind) std::ranges::sort(figures);
   for (LinkHealth& health : links) {
-    if (health.figures.empty() || health.link->role == LinkRole::Distant) continue;
+    if (health.figures.empty() || health.link->shares_fabric()) continue;
     hold_against_floor(health);
     if (limits) hold_against_limits(health, *limits);
     const std::vector<double>& siblings = by_kind[{health.link->type, health.link->kind}];

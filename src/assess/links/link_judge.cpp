@@ -71,7 +71,7 @@ void rate_low(Verdict& verdict, const LinkHealth& health, double link_gbps) {
 
 // `link_gbps` is what the link would give if each of its routes were as fast as this one.
 void revise_rating(Verdict& verdict, double link_gbps, const LinkFigure& figure, const LinkHealth& health) {
-  if (health.link->role == LinkRole::Distant && !health.fails()) {
+  if (health.link->shares_fabric() && !health.fails()) {
     if (verdict.rating != Rating::Low) return;
     verdict.rating = Rating::Unsaturated;
     verdict.reasons = {"all hosts shared the fabric"};

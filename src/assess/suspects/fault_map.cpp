@@ -19,10 +19,12 @@ class FaultLocator {
       : links_(links), parts_(parts), uses_(links.size()), evidence_(links_, uses_, map_) {
     for (size_t i = 0; i < links.size(); ++i) {
       const SurveyLink& link = *links[i].link;
-      const bool counts = link.role != LinkRole::Distant && (link.unusable.empty() || !link.flaw.empty());
+      const bool counts = !link.shares_fabric() && (link.unusable.empty() || !link.flaw.empty());
       if (counts) {
         uses_[i] = parts.uses_of(link);
         by_stage_.at(uses_[i].stage).push_back(i);
+        if (is_nic_link(link.type) && link.unusable.empty() && ranks_of(link).size() > 1)
+          between_ranks_.emplace(ranks_of(link), i);
       }
       rails_are_joined_ = rails_are_joined_ || (link.role == LinkRole::CrossRail && links[i].passes());
       if (link.role == LinkRole::OtherGpu && links[i].passes())
@@ -92,6 +94,7 @@ class FaultLocator {
           return path->second;
       }
     }
+    if (const auto symptom = symptom_of_network_under(link)) return symptom;
     if (!links_[link].link->indirect) return std::nullopt;
     const int rank = uses_[link].tested.front().part.rank;
     for (auto use = map_.uses.lower_bound({{PartKind::DirectLink, rank}});
@@ -101,6 +104,29 @@ class FaultLocator {
       if (use->second.symptom && (!broken || breaks_links(use->second.defect))) return use->second.symptom;
     }
     return std::nullopt;
+  }
+
+  // A link with GPU memory shows nothing new if host memory fares alike between the same two NICs. The same
+  // holds for any two NICs of those hosts, if nothing between the hosts has done better.
+  [[nodiscard]] std::optional<size_t> symptom_of_network_under(size_t link) const {
+    const LinkHealth& own = links_[link];
+    if (!is_nic_link(own.link->type) || own.link->type == LinkClass::Nic) return std::nullopt;
+    std::optional<size_t> of_hosts;
+    bool any_is_better = false;
+    const auto [first, last] = between_ranks_.equal_range(ranks_of(*own.link));
+    for (auto row = first; row != last; ++row) {
+      const LinkHealth& other = links_[row->second];
+      const bool is_alike = fares_no_worse(own, other);
+      any_is_better =
+          any_is_better || (!is_alike && other.state != LinkHealth::State::Broken && !other.figures.empty());
+      const auto symptom = map_.symptom_of_link.find(row->second);
+      if (!is_alike || !other.fails() || other.link->type != LinkClass::Nic ||
+          symptom == map_.symptom_of_link.end())
+        continue;
+      if (nics_of(row->second) == nics_of(link)) return symptom->second;
+      of_hosts = symptom->second;
+    }
+    return any_is_better ? std::nullopt : of_hosts;
   }
 
   bool explain(size_t link) {
@@ -194,6 +220,7 @@ class FaultLocator {
   const PartFinder& parts_;
   std::vector<LinkUses> uses_;  // beside links_
   std::array<std::vector<size_t>, kLinkStages> by_stage_;
+  std::multimap<std::vector<int>, size_t> between_ranks_;  // links, by sender and receiver
   bool rails_are_joined_ = false;
   std::set<std::pair<LinkClass, std::string>>
       possible_detours_;                                // kinds of link with another GPU that have passed

@@ -29,6 +29,7 @@ int size_of_part(const Part& part) {
     case PartKind::PcieSwitch:
       return 2;
     case PartKind::HostFabric:
+    case PartKind::NumaNode:
       return 3;
     case PartKind::Rail:
       return 4;

@@ -1,15 +1,13 @@
 #include "assess/suspects/hidden_causes.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <optional>
 #include <set>
-
-#include "assess/suspects/distant_links.hpp"
 
 namespace xferbench {
 namespace {
 
-constexpr double kBetterThanFault = 1.15;
 constexpr int kMostHostsCutOff = 8;  // among more, some are sound and test the uplink
 
 // Ranks that follow each other. After the last rank comes the first.
@@ -19,10 +17,14 @@ struct RankRun {
   int ranks = 0;  // of the cluster
 
   [[nodiscard]] bool holds(int rank) const { return (rank - first + ranks) % ranks < size; }
-  // An uplink is named for the side that does not go round.
-  [[nodiscard]] Part uplink() const {
-    return first + size <= ranks ? Part{PartKind::Uplink, first, first + size - 1}
-                                 : Part{PartKind::Uplink, first + size - ranks, first - 1};
+  // An uplink is named for each of its sides that does not go round.
+  [[nodiscard]] std::vector<Part> uplinks() const {
+    std::vector<Part> sides;
+    for (const RankRun& side : {*this, RankRun{(first + size) % ranks, ranks - size, ranks}}) {
+      if (side.first + side.size <= ranks)
+        sides.push_back({PartKind::Uplink, side.first, side.first + side.size - 1});
+    }
+    return sides;
   }
 };
 
@@ -32,7 +34,7 @@ struct AccusedNic {
   const LinkHealth* failing = nullptr;
 
   [[nodiscard]] bool is_beaten_by(double gbps) const {
-    return gbps > (failing->state == LinkHealth::State::Broken ? 0 : failing->best_gbps()) * kBetterThanFault;
+    return is_better_than_fault(gbps, failing->state == LinkHealth::State::Broken ? 0 : failing->best_gbps());
   }
   [[nodiscard]] bool is_beaten_by(const LinkHealth& other) const {
     return other.state != LinkHealth::State::Broken && !other.figures.empty() &&
@@ -45,18 +47,21 @@ class HiddenCauses {
   HiddenCauses(const JudgedLinks& judged, const PartFinder& parts)
       : judged_(judged), parts_(parts), links_of_host_(parts.cluster().size()) {
     for (const LinkHealth& health : judged.links) {
-      if (!health.link->unusable.empty()) continue;
+      if (!health.link->unusable.empty() || health.link->role == LinkRole::AcrossEdge) continue;
       for (const int rank : ranks_of(*health.link))
         links_of_host_.at(parts.first_rank_on_host(rank)).push_back(&health);
     }
   }
 
   void add_to(Culprit& culprit) const {
-    const std::vector<AccusedNic> nics = nics_of(culprit);
+    const bool is_gpudirect = culprit.part.kind == PartKind::GpuDirect;
+    const std::vector<AccusedNic> nics = is_gpudirect ? nics_with_gpu_memory_of(culprit) : nics_of(culprit);
     if (nics.empty()) return;
-    for (const std::optional<Part>& cause : {untested_node(nics), untested_uplink(nics)}) {
-      if (cause && std::ranges::count(culprit.alternatives, *cause) == 0)
-        culprit.alternatives.push_back(*cause);
+    std::vector<Part> causes = untested_uplinks(nics);
+    if (const auto node = is_gpudirect ? std::nullopt : untested_node(nics))
+      causes.insert(causes.begin(), *node);
+    for (const Part& cause : causes) {
+      if (std::ranges::count(culprit.alternatives, cause) == 0) culprit.alternatives.push_back(cause);
     }
   }
 
@@ -68,11 +73,27 @@ class HiddenCauses {
     for (const size_t number : culprit.symptoms) {
       const Symptom& symptom = judged_.faults.symptoms[number];
       const LinkHealth& health = judged_.links[symptom.link];
-      if (health.link->type != LinkClass::Nic || symptom.defect == Defect::Flawed) return {};
+      if (!is_nic_link(health.link->type) || symptom.defect == Defect::Flawed) return {};
       for (const PartUse& use : symptom.candidates) {
         if (use.part.kind == PartKind::Nic && host_of(use.part.rank) == host_of(culprit.part.rank))
           nics.push_back({use, &health});
       }
+    }
+    return nics;
+  }
+
+  // Empty unless links to other hosts are all that speaks against it.
+  [[nodiscard]] std::vector<AccusedNic> nics_with_gpu_memory_of(const Culprit& culprit) const {
+    std::vector<AccusedNic> nics;
+    for (const LinkHealth* on_host : links_of_host_[host_of(culprit.part.rank)]) {
+      const LinkHealth& health = *on_host;
+      const auto symptom = judged_.faults.symptom_of_link.find(on_host - judged_.links.data());
+      if (!health.fails() || symptom == judged_.faults.symptom_of_link.end() ||
+          std::ranges::count(culprit.symptoms, symptom->second) == 0)
+        continue;
+      if (ranks_of(*health.link).size() < 2) return {};
+      const bool sends = health.link->type == LinkClass::NicFromGpu;
+      nics.push_back({parts_.nic_use_of(*health.link, sends ? Direction::Out : Direction::In), &health});
     }
     return nics;
   }
@@ -99,31 +120,43 @@ class HiddenCauses {
     return nodes.size() == 1 ? std::optional(*nodes.begin()) : std::nullopt;
   }
 
-  // Of the longest run of hosts that may be cut off together with these NICs, which must work by themselves.
-  [[nodiscard]] std::optional<Part> untested_uplink(const std::vector<AccusedNic>& nics) const {
+  [[nodiscard]] bool fails_alike_by_itself(const AccusedNic& nic) const {
+    return std::ranges::any_of(links_of_host_[host_of(nic.use.part.rank)], [&](const LinkHealth* health) {
+      const SurveyLink& link = *health->link;
+      if (link.type != LinkClass::Nic || !link.stays_in_nic() ||
+          parts_.nic_use_of(link, nic.use.direction) != nic.use ||
+          health->state == LinkHealth::State::Explained || health->shares_failure)
+        return false;
+      return health->state == LinkHealth::State::Broken ||
+             (!health->figures.empty() && !nic.is_beaten_by(health->best_gbps()));
+    });
+  }
+
+  // Of the longest run of hosts that may be cut off together with these NICs, and of their host alone.
+  [[nodiscard]] std::vector<Part> untested_uplinks(std::vector<AccusedNic> nics) const {
     const auto ranks = static_cast<int>(parts_.cluster().size());
-    const auto may_be_sound = [&](const AccusedNic& nic) {
-      const UseRecord record = judged_.faults.record_of(nic.use);
-      return record.passed || nic.is_beaten_by(record.loopback_gbps);
-    };
-    if (parts_.cluster().size() < kLeastHostsForDistantLinks || !std::ranges::all_of(nics, may_be_sound))
-      return std::nullopt;
+    std::erase_if(nics, [&](const AccusedNic& nic) { return fails_alike_by_itself(nic); });
+    if (parts_.host_count() < 2 || nics.empty()) return {};
     const int rank = nics.front().use.part.rank;
-    for (int size = std::min(ranks / 2, kMostHostsCutOff); size > 1; --size) {
+    const auto uplinks_of_run = [&](int size) {
       for (int before = 0; before < size; ++before) {
         const RankRun run{(rank - before + ranks) % ranks, size, ranks};
         if (std::ranges::all_of(nics, [&](const AccusedNic& nic) { return is_cut_off_with(nic, run); }))
-          return run.uplink();
+          return run.uplinks();
       }
-    }
-    return std::nullopt;
+      return std::vector<Part>();
+    };
+    std::vector<Part> uplinks;
+    for (int size = std::min(ranks / 2, kMostHostsCutOff); size > 1 && uplinks.empty(); --size)
+      uplinks = uplinks_of_run(size);
+    std::ranges::copy(uplinks_of_run(1), std::back_inserter(uplinks));
+    return uplinks;
   }
 
-  // Nothing has crossed the edge of the run any better, and the NIC has not failed alike with a sound partner
-  // inside. On one rail alone, a single cable is the simpler cause.
+  // Nothing on its rail has crossed the edge of the run any better, and the NIC has not failed alike with a
+  // sound partner inside. Any cable could be the uplink of a single host, so there all rails must fail.
   [[nodiscard]] bool is_cut_off_with(const AccusedNic& nic, const RankRun& run) const {
     const bool sends = nic.use.direction == Direction::Out;
-    std::set<std::optional<int>> failing_rails;
     for (int step = 0; step < run.size; ++step) {
       for (const LinkHealth* health : links_of_host_[host_of((run.first + step) % run.ranks)]) {
         const SurveyLink& link = *health->link;
@@ -131,16 +164,16 @@ class HiddenCauses {
         const int near = sends ? ends.front() : ends.back();
         if (ends.size() < 2 || !is_nic_link(link.type) || !run.holds(near)) continue;
         const bool crosses = !run.holds(sends ? ends.back() : ends.front());
-        if (crosses && nic.is_beaten_by(*health)) return false;
+        const bool is_on_rail = run.size == 1 || link.rail == nic.failing->link->rail;
+        if (crosses && is_on_rail && nic.is_beaten_by(*health)) return false;
         if (link.type != LinkClass::Nic || !health->fails() || near != nic.use.part.rank) continue;
-        if (crosses && link.role != LinkRole::CrossRail) failing_rails.insert(link.rail);
         const bool is_alike = health->state == nic.failing->state;
         if (!crosses && is_alike && parts_.nic_use_of(link, nic.use.direction) == nic.use &&
             judged_.faults.record_of(parts_.nic_use_of(link, reversed(nic.use.direction))).passed)
           return false;
       }
     }
-    return failing_rails.size() > 1;
+    return true;
   }
 
   const JudgedLinks& judged_;

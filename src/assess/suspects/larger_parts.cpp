@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <optional>
 #include <set>
 #include <tuple>
 #include <utility>
@@ -45,6 +46,14 @@ std::map<Part, int> hives_of(const FaultMap& faults) {
   return lowest;
 }
 
+// The NUMA node that a host link leads to. Empty if those of all GPUs lead there.
+std::optional<Part> one_of_several_nodes(const Part& host_link, const PartFinder& parts) {
+  const std::vector<Gpu>& gpus = parts.cluster()[host_link.rank].gpus;
+  const int node = gpus.at(host_link.index).place.node;
+  if (std::ranges::all_of(gpus, [&](const Gpu& gpu) { return gpu.place.node == node; })) return std::nullopt;
+  return parts.first_name_of({PartKind::NumaNode, host_link.rank, node});
+}
+
 MemberSets member_sets(const FaultMap& faults, const PartFinder& parts) {
   std::set<int> faulty_hosts;
   for (const auto& [use, record] : faults.uses) {
@@ -70,6 +79,10 @@ MemberSets member_sets(const FaultMap& faults, const PartFinder& parts) {
       continue;
     }
     add(host, Direction::Both);
+    if (kind == PartKind::HostLink) {
+      add(host, use.direction, kind);
+      if (const auto node = one_of_several_nodes(use.part, parts)) add(*node, reversed(use.direction), kind);
+    }
     add({PartKind::Gpu, rank, index}, use.direction);
     if (kind == PartKind::FabricPort) add({PartKind::HostFabric, rank}, Direction::Both);
     if (kind != PartKind::DirectLink) continue;
@@ -92,6 +105,8 @@ bool is_faulty_throughout(const MemberSet& set, const std::vector<PartUse>& memb
   }
   // Two GPUs share all of their reads, and one fault of GPUDirect says nothing of the host.
   if ((set.of == PartKind::PeerReads || set.of == PartKind::GpuDirect) && accused < 3) return false;
+  // The same goes for one host link, and for two of many.
+  if (set.of == PartKind::HostLink && accused < (set.whole.kind == PartKind::Host ? 2U : 3U)) return false;
   // Two of three hosts may well have a fault each.
   if (set.whole.kind == PartKind::Rail && accused > std::max<size_t>(2, members.size() / 2)) return true;
   return accused > 0 && std::ranges::all_of(members, [&](const PartUse& use) {

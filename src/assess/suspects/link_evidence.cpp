@@ -35,6 +35,12 @@ Defect defect_of(const LinkHealth& health) {
 
 }  // namespace
 
+bool fares_no_worse(const LinkHealth& one, const LinkHealth& other) {
+  const bool broken = one.state == LinkHealth::State::Broken;
+  return broken == (other.state == LinkHealth::State::Broken) &&
+         (broken || one.best_gbps() >= kExplainedShareOfOwnNic * other.best_gbps());
+}
+
 void LinkEvidence::record(size_t link) {
   const LinkHealth& health = links_[link];
   const bool sound = health.passes() && health.link->flaw.empty();
@@ -159,7 +165,9 @@ std::vector<PartUse> LinkEvidence::candidates_for_slowness(size_t link) const {
   std::vector<PartUse> candidates = uses.tested;
   std::erase_if(candidates, [&](const PartUse& use) {
     const UseRecord record = map_.record_of(use);
-    return record.passed || record.share > std::max(share, least.share) * kSameFigure;
+    // A link without sound siblings overstates its share, so the figure must be higher too.
+    return record.passed || (record.share > std::max(share, least.share) * kSameFigure &&
+                             record.gbps > links_[link].best_gbps() * kSameFigure);
   });
   if (candidates.empty() && !least.keeps_up) candidates = {slowest};
   return candidates;

@@ -12,6 +12,10 @@
 
 namespace xferbench {
 
+// Whether two links over the same network both broke, or else the first is about as fast as the second or
+// faster.
+bool fares_no_worse(const LinkHealth& one, const LinkHealth& other);
+
 // What the links' figures show of each part, and so which parts could explain a link that fails.
 class LinkEvidence {
  public:

@@ -11,6 +11,7 @@ namespace xferbench {
 namespace {
 
 constexpr double kNearlyAll = 0.9;
+constexpr int kMostHostsToTryAllGroups = 32;
 
 // The links of one rail, between places in its order of ranks.
 class RailPaths {
@@ -29,6 +30,8 @@ class RailPaths {
       paths_at_[place_of(ends.back())].push_back({link, place_of(ends.front()), Direction::In});
       if (fails(links[link])) failing_.insert(link);
       if (is_farthest(link)) ++farthest_count_;
+      if (links[link].link->role == LinkRole::Distant)
+        surplus_by_round_[links[link].link->round] += failing_.contains(link) ? 1 : -1;
     }
     link_count_ = of_rail.size();
   }
@@ -38,11 +41,12 @@ class RailPaths {
     const bool widespread = farthest > 0 && static_cast<double>(farthest) >= kNearlyAll * farthest_count_;
     std::vector<Reading> readings;
     for (const auto& [first, end] : candidates(widespread)) {
-      if (Reading reading = read(first, end); !reading.group.links.empty())
+      if (Reading reading = read(first, end);
+          !reading.group.links.empty() && !(widespread && reading.leaves_most_of_a_round))
         readings.push_back(std::move(reading));
     }
     std::ranges::sort(readings, {}, [](const Reading& one) {
-      return std::tuple(-one.fit, one.group.ranks.size(), one.group.ranks.front());
+      return std::tuple(-one.fit, one.passing, one.group.ranks.size(), one.group.ranks.front());
     });
     std::vector<UplinkGroup> groups;
     std::set<size_t> open = failing_;  // no group explains these yet
@@ -50,7 +54,7 @@ class RailPaths {
       UplinkGroup& group = reading.group;
       const auto is_open = [&](size_t link) { return open.contains(link); };
       if (const auto same = std::ranges::find(groups, group.links, &UplinkGroup::links); same != groups.end())
-        same->other_groups.push_back(group.ranks);
+        same->other_sides.push_back(group);
       if (2 * std::ranges::count_if(group.links, is_open) <= std::ssize(group.links)) continue;
       for (const size_t link : group.links) open.erase(link);
       groups.push_back(std::move(group));
@@ -58,8 +62,7 @@ class RailPaths {
     const auto explains_nearly_all = [&](const UplinkGroup& group) {
       return static_cast<double>(group.links.size()) >= kNearlyAll * static_cast<double>(failing_.size());
     };
-    if (widespread && (groups.empty() || !explains_nearly_all(groups.front())))
-      return {{.ranks = ranks_, .links = {failing_.begin(), failing_.end()}, .holds_all_hosts = true}};
+    if (widespread && (groups.empty() || !explains_nearly_all(groups.front()))) return {group_of_all_hosts()};
     // Where flows collide all over the fabric, a run of them is chance.
     constexpr size_t kLinksForEachStray = 10;
     return open.size() * kLinksForEachStray > link_count_ ? std::vector<UplinkGroup>() : groups;
@@ -73,8 +76,18 @@ class RailPaths {
   };
   struct Reading {
     UplinkGroup group;
-    int fit = 0;  // the links across its edge that fail, less those that pass
+    int fit = 0;      // the links across its edge that fail, less those that pass and should not
+    int passing = 0;  // across its edge, at any distance
+    bool leaves_most_of_a_round = false;  // most of its flows that do not cross the edge fail too
   };
+
+  [[nodiscard]] UplinkGroup group_of_all_hosts() const {
+    UplinkGroup group;
+    group.ranks = ranks_;
+    group.links.assign(failing_.begin(), failing_.end());
+    group.holds_all_hosts = true;
+    return group;
+  }
 
   [[nodiscard]] bool is_farthest(size_t link) const {
     return links_[link].link->role == LinkRole::Distant && links_[link].link->round == 0;
@@ -110,7 +123,7 @@ class RailPaths {
         int end = first;
         while (places.contains(end)) ++end;
         if (end - first == std::ssize(ranks_)) continue;
-        if (end - first > 1) runs.emplace(first, end);
+        runs.emplace(first, end);
         if (end < std::ssize(ranks_) || !places.contains(0)) continue;
         while (places.contains(end - static_cast<int>(ranks_.size()))) ++end;
         runs.emplace(first, end);
@@ -128,9 +141,12 @@ class RailPaths {
     const auto add_sides = [&](int first, int size) {
       for (const auto& [start, length] :
            {std::pair(first % count, size), std::pair((first + size) % count, count - size)}) {
-        if (start + length <= count) groups.emplace(start, start + length);
+        if (size < count && start + length <= count) groups.emplace(start, start + length);
       }
     };
+    for (int first = 0; count <= kMostHostsToTryAllGroups && first < count; ++first) {
+      for (int size = 1; 2 * size <= count; ++size) add_sides(first, size);
+    }
     for (const auto& [first, end] : failing_runs()) {
       // A host with a fault of its own has no distant links, and may be on either side.
       for (const int before : {0, has_no_distant_link(first + count - 1) ? 1 : 0}) {
@@ -151,7 +167,9 @@ class RailPaths {
   // Further tests of single NICs are here only if they broke, and that counts at any distance.
   [[nodiscard]] Reading read(int first, int end) const {
     const int smaller_side = std::min(end - first, static_cast<int>(ranks_.size()) - (end - first));
-    Reading reading{{.ranks = {ranks_.begin() + first, ranks_.begin() + end}}};
+    Reading reading;
+    reading.group.ranks.assign(ranks_.begin() + first, ranks_.begin() + end);
+    std::map<int, int> surplus_within_sides = surplus_by_round_;
     for (const Direction direction : {Direction::In, Direction::Out}) {
       std::vector<size_t> failing;
       int across = 0;
@@ -164,17 +182,24 @@ class RailPaths {
           const SurveyLink& link = *links_[path.link].link;
           const bool is_distant = link.distance >= smaller_side || link.role == LinkRole::FollowUp;
           ++across;
+          if (link.role == LinkRole::Distant) surplus_within_sides[link.round] -= fails ? 1 : -1;
           distant += is_distant ? 1 : 0;
           distant_failing += is_distant && fails ? 1 : 0;
           if (fails) failing.push_back(path.link);
         }
       }
       if (distant == 0 || distant_failing < kNearlyAll * distant) continue;
+      // A single host may be slow by itself under load, so one of its flows must also have failed alone.
+      const auto ran_alone = [&](size_t link) { return links_[link].link->role != LinkRole::Distant; };
+      if (smaller_side == 1 && std::ranges::none_of(failing, ran_alone)) continue;
       reading.group.direction = reading.group.links.empty() ? direction : Direction::Both;
       reading.group.links.insert(reading.group.links.end(), failing.begin(), failing.end());
-      reading.fit += 2 * static_cast<int>(failing.size()) - across;
+      reading.fit += static_cast<int>(failing.size()) - (distant - distant_failing);
+      reading.passing += across - static_cast<int>(failing.size());
     }
     std::ranges::sort(reading.group.links);
+    reading.leaves_most_of_a_round =
+        std::ranges::any_of(surplus_within_sides, [](const auto& round) { return round.second > 0; });
     return reading;
   }
 
@@ -182,6 +207,7 @@ class RailPaths {
   std::vector<int> ranks_;
   std::vector<std::vector<Path>> paths_at_;  // by place
   std::set<size_t> failing_;
+  std::map<int, int> surplus_by_round_;  // the distant links that fail, less those that pass
   int farthest_count_ = 0;
   size_t link_count_ = 0;
 };

@@ -42,7 +42,7 @@ std::vector<LinkList> repeats_of_unclear(const LinkList& members, std::span<cons
   std::erase_if(unclear, [&](size_t link) { return links[link].state != LinkHealth::State::Pending; });
   if (unclear.empty()) return {};
   const SurveyLink& first = *links[unclear.front()].link;
-  if (first.role == LinkRole::Distant) return {members};
+  if (first.shares_fabric()) return {members};
   if (is_nic_link(first.type)) return apart_on_each_host(unclear, links, parts, unclear.size());
   const auto host_of = [&](size_t link) { return parts.first_rank_on_host(links[link].link->rank()); };
   std::set<int> hosts;

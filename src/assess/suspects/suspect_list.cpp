@@ -75,15 +75,19 @@ class SuspectLister {
 
   void add_group(const UplinkGroup& group) {
     const std::string evidence = fmt::format(
-        "the NICs of these {} hosts do not explain why {} on rail {} fail; {}", group.ranks.size(),
+        "the NICs of {} do not explain why {} on rail {} fail; {}",
+        group.ranks.size() == 1 ? "this host" : fmt::format("these {} hosts", group.ranks.size()),
         group.holds_all_hosts ? "most paths between distant ones" : "their paths to the others",
         fmt::join(group.rails, ", "), evidence_of(judged_.links[group.links.back()], group.links.size()));
     Suspect suspect = suspect_for(uplink_of(group.ranks), group.direction, evidence, cluster_);
     suspect.ranks = group.ranks;
-    for (const std::vector<int>& other : group.other_groups)
-      suspect.alternatives.push_back(name_of(uplink_of(other)));
+    for (const UplinkSide& other : group.other_sides)
+      suspect.alternatives.push_back(name_of(uplink_of(other.ranks)));
     if (group.holds_all_hosts)
       suspect.cure = "check the uplinks of all switches of these hosts, and the switches above them";
+    if (group.may_be_design)
+      suspect.cure += fmt::format(
+          ". If the fabric is built with less there, give that figure as `{}` in --limits", kDistantLimitKey);
     std::vector<size_t> links = group.links;
     for (const size_t link : group.links) {
       const auto own = judged_.faults.symptom_of_link.find(link);
@@ -105,6 +109,7 @@ class SuspectLister {
     if (worst.only_this_path)
       evidence += "; its other links pass, so the fault may come and go, or lie in a switch on this path";
     Suspect suspect = suspect_for(culprit.part, culprit.direction, std::move(evidence), cluster_);
+    suspect.cure = cure_for(culprit.part, culprit.members);
     // Another NIC may have moved up into the place of one that is absent.
     if (judged_.links[worst.link].link->absent && culprit.members.empty())
       suspect = {.part = suspect.part,
@@ -164,6 +169,17 @@ Part part_in(const Finding& finding, const Cluster& cluster) {
   return {PartKind::Host, finding.rank};
 }
 
+// Of the suspect that a slow link of this part points to. Past the last suspect if there is none.
+std::ptrdiff_t place_of_suspect_for(const std::string& part, const Assessment& run) {
+  for (const Check& check : run.checks) {
+    for (const CheckedLink& link : check.links) {
+      if (link.part == part && link.state == CheckState::Slow && link.suspect)
+        return static_cast<std::ptrdiff_t>(*link.suspect);
+    }
+  }
+  return std::ssize(run.suspects);
+}
+
 std::string words_of(const Finding& finding) {
   return finding.subject.empty() ? finding.evidence : finding.subject + ": " + finding.evidence;
 }
@@ -207,6 +223,8 @@ bool add_to_suspect(Assessment& run, const Finding& finding, const Cluster& clus
       return above && above->kind == PartKind::PcieSwitch && is_behind_switch(part, *above, cluster);
     });
   }
+  if (suspect == run.suspects.end() && finding.topic == Topic::PcieLink && part.kind == PartKind::HostLink)
+    suspect = run.suspects.begin() + place_of_suspect_for(name, run);
   if (suspect == run.suspects.end()) return false;
   if (suspect->evidence.size() < kMostEvidence &&
       suspect->evidence.find(finding.evidence) == std::string::npos)

@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <set>
 
 namespace xferbench {
@@ -17,6 +18,11 @@ std::string_view piece_of_gpu(PartKind kind) {
   return kind == PartKind::GpuMemory  ? "its memory"
          : kind == PartKind::HostLink ? "its host link"
                                       : "its links to other GPUs";
+}
+
+bool are_host_links(const std::vector<Part>& members) {
+  return !members.empty() &&
+         std::ranges::count(members, PartKind::HostLink, &Part::kind) == std::ssize(members);
 }
 
 }  // namespace
@@ -46,6 +52,8 @@ std::string summary_of_members(const Part& whole, const std::vector<Part>& membe
   if (whole.kind == PartKind::GpuMemory)
     return fmt::format("it affects the partitions {} of this card; ", fmt::join(gpus, ", "));
   if (whole.kind == PartKind::FabricPort) return "it affects all links of this GPU; ";
+  if (whole.kind != PartKind::PcieSwitch && are_host_links(members))
+    return fmt::format("it affects the host links of {} GPUs alike; ", gpus.size());
   std::vector<std::string> counts;
   if (!gpus.empty()) counts.push_back(fmt::format("{} GPU(s)", gpus.size()));
   if (!nics.empty()) counts.push_back(fmt::format("{} NIC(s)", nics.size()));
@@ -64,7 +72,8 @@ std::string_view usual_cure_for(PartKind kind) {
     case PartKind::DirectLink:
       return "reseat both GPUs and any bridge between them; then replace the bridge or the baseboard";
     case PartKind::Nic:
-      return "reseat or swap its cable and transceiver, and check its switch port; then replace the NIC";
+      return "reseat or swap its cable and transceiver, and check its switch port, or that switch's uplink "
+             "if no other host of this check is on it; then replace the NIC";
     case PartKind::Gpu:
       return "check the GPU's power, cooling and clocks; if they are in order, replace it";
     case PartKind::Rail:
@@ -88,6 +97,13 @@ std::string_view usual_cure_for(PartKind kind) {
       return "take the host out of service; check its power, cooling and BIOS settings, and run `xferbench "
              "doctor`";
   }
+}
+
+std::string_view cure_for(const Part& whole, const std::vector<Part>& members) {
+  if (whole.kind == PartKind::PcieSwitch || !are_host_links(members)) return usual_cure_for(whole.kind);
+  return "look for what these links share: the BIOS's PCIe and power settings, the IOMMU, the speed of the "
+         "host's memory, and other jobs or virtual machines. `xferbench doctor` shows how each link has "
+         "trained";
 }
 
 Finding absence_of_rank(int rank) {

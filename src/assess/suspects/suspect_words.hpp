@@ -25,6 +25,7 @@ std::string evidence_of(const LinkHealth& health, size_t links);
 std::string summary_of_members(const Part& whole, const std::vector<Part>& members);
 
 std::string_view usual_cure_for(PartKind kind);
+std::string_view cure_for(const Part& whole, const std::vector<Part>& members);
 
 Finding loss_of_rank(int rank);
 Finding absence_of_rank(int rank);  // of one whose machine is absent

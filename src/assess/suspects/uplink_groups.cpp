@@ -11,7 +11,10 @@
 #include <utility>
 
 #include "assess/suspects/distant_links.hpp"
+#include "assess/suspects/link_evidence.hpp"
+#include "assess/suspects/paths_between_hosts.hpp"
 #include "assess/suspects/rail_paths.hpp"
+#include "assess/suspects/uplink_sides.hpp"
 
 namespace xferbench {
 namespace {
@@ -73,43 +76,57 @@ bool is_slow_with_siblings(const LinkHealth& health, const NearRates& near) {
          std::max(health.best_gbps(), health.sibling_gbps.value_or(0)) < least_for_near(health, near);
 }
 
+bool are_all_distant(const std::vector<size_t>& chosen, std::span<const LinkHealth> links) {
+  return std::ranges::all_of(chosen,
+                             [&](size_t link) { return links[link].link->role == LinkRole::Distant; });
+}
+
+// The limit says what the fabric is built for, so it also excuses a flow that is slower than the others.
+void hold_against_limit(LinkHealth& health, const HealthLimits& limits) {
+  const double gbps = *limits.distant_gbps * (1 - limits.tolerance);
+  if (limits.floors_only && gbps > health.criterion_gbps) return;
+  health.criterion_gbps = 0;
+  hold_against(health, gbps,
+               fmt::format("{:.0f}% of the limit for {}", (1 - limits.tolerance) * 100, limits.name));
+}
+
 // Flows over a great distance are slower than near ones in a fabric that is oversubscribed by design, and
-// also where half of the hosts or more are behind a faulty uplink. But design never slows a flow that has the
-// uplink to itself, so if one between neighbours fails at the same place, the others fail too. Otherwise this
-// returns the hosts on one side of the narrow place, if it can be found.
-std::vector<int> hold_against_near_flows(std::span<LinkHealth> links, const std::vector<size_t>& of_rail,
-                                         const NearRates& near) {
+// also where half of the hosts or more are behind a faulty uplink. They fail if there is only one narrow
+// place, unless a limit says what the fabric is built for. Design never slows a flow that has the uplink to
+// itself, though.
+void hold_against_near_flows(std::span<LinkHealth> links, const std::vector<size_t>& of_rail,
+                             const NearRates& near, bool has_limit) {
   if (std::ranges::none_of(of_rail, [&](size_t link) { return is_slow_with_siblings(links[link], near); }))
-    return {};
+    return;
   const std::vector<UplinkGroup> groups = groups_on_rail(links, of_rail, [&](const LinkHealth& health) {
     return health.fails() || health.best_gbps() < least_for_near(health, near);
   });
-  if (groups.size() != 1 || groups.front().holds_all_hosts) return {};
-  const UplinkGroup& group = groups.front();
-  if (std::ranges::all_of(group.links,
-                          [&](size_t link) { return links[link].link->role == LinkRole::Distant; }))
-    return group.ranks;
-  for (const size_t link : group.links) {
+  if (groups.size() != 1) return;
+  const std::vector<size_t>& slow = groups.front().links;
+  // With several narrow places, the next distance would be as slow as the greatest.
+  if (groups.front().holds_all_hosts &&
+      std::ranges::any_of(slow, [&](size_t link) { return links[link].link->round > 0; }))
+    return;
+  if (has_limit && are_all_distant(slow, links)) return;
+  for (const size_t link : slow) {
     if (has_distant_figure(links[link]))
       hold_against(links[link], least_for_near(links[link], near), "80% of the links between near hosts");
   }
-  return {};
 }
 
 // Leaves the flows unjudged that are slow together with their siblings. The first says why.
-void state_fabric_doubt(std::span<LinkHealth> links, const NearRates& near, const std::vector<int>& side) {
+void state_fabric_doubt(std::span<LinkHealth> links, const NearRates& near) {
   bool is_first = true;
   for (LinkHealth& health : links) {
     if (!is_slow_with_siblings(health, near)) continue;
     if (std::exchange(is_first, false)) {
       health.note = fmt::format(
-          "flows {} give {:.2f} GB/s, and those between near hosts {:.2f}. No test can tell whether the "
-          "fabric "
-          "is built so, or an uplink that half of the hosts or more depend on is slow. To judge that, give "
-          "the figure that it is built for as `{}` in --limits",
-          side.empty() ? fmt::format("over {} hosts", health.link->distance)
-                       : fmt::format("between R{}-R{} and the other hosts", side.front(), side.back()),
-          health.sibling_gbps.value_or(0), near.at(health.link->kind), kDistantLimitKey);
+          "flows over {} hosts give {:.2f} GB/s, and those between near hosts {:.2f}. No test can tell "
+          "whether "
+          "the fabric is built so, or several uplinks are slow. To judge that, give the figure that it is "
+          "built for as `{}` in --limits",
+          health.link->distance, health.sibling_gbps.value_or(0), near.at(health.link->kind),
+          kDistantLimitKey);
     }
     health.state = LinkHealth::State::Unjudged;
     health.sibling_gbps.reset();
@@ -152,36 +169,30 @@ void add_group(std::vector<UplinkGroup>& groups, UplinkGroup group) {
     add_missing(other.rails, group.rails);
     add_missing(other.links, group.links);
     if (other.direction != group.direction) other.direction = Direction::Both;
+    other.may_be_design = other.may_be_design && group.may_be_design;
     return;
   }
   groups.push_back(std::move(group));
 }
 
 // A rail with too few sound NICs has no distant links. Its paths between neighbours may still leave a group.
+// So may links with GPU memory, which then fare as a flow with host memory did that had the uplink to itself.
 void add_paths_across_edges(std::vector<UplinkGroup>& groups, std::span<const LinkHealth> links,
                             const FaultMap& faults) {
   for (UplinkGroup& group : groups) {
-    const auto is_inside = [&](int rank) {
-      return rank >= group.ranks.front() && rank <= group.ranks.back();
-    };
+    std::vector<size_t> alone = group.links;
+    std::erase_if(alone, [&](size_t link) { return links[link].link->shares_fabric(); });
     for (const Symptom& symptom : faults.symptoms) {
-      const std::vector<int> ends = ranks_of(*links[symptom.link].link);
-      if (symptom.only_this_path && is_inside(ends.front()) != is_inside(ends.back()))
-        add_missing(group.links, {symptom.link});
+      const LinkHealth& health = links[symptom.link];
+      const std::vector<int> ends = ranks_of(*health.link);
+      if (group.holds(ends.front()) == group.holds(ends.back())) continue;
+      const bool is_held_back =
+          health.link->type != LinkClass::Nic &&
+          group.direction != (group.holds(ends.front()) ? Direction::In : Direction::Out) &&
+          std::ranges::any_of(alone, [&](size_t link) { return fares_no_worse(health, links[link]); });
+      if (symptom.only_this_path || is_held_back) add_missing(group.links, {symptom.link});
     }
   }
-}
-
-// A NIC that has not passed has no distant links. If it does carry data to some partner, its further tests
-// that break with others show a fault between the hosts.
-bool is_cut_off(const LinkHealth& health, const FaultMap& faults, const PartFinder& parts) {
-  const SurveyLink& link = *health.link;
-  if (link.role != LinkRole::FollowUp || link.type != LinkClass::Nic || link.stays_in_nic() ||
-      health.state != LinkHealth::State::Broken || health.shares_failure)
-    return false;
-  const UseRecord sender = faults.record_of(parts.nic_use_of(link, Direction::Out));
-  const UseRecord receiver = faults.record_of(parts.nic_use_of(link, Direction::In));
-  return sender.measured && receiver.measured && sender.passed != receiver.passed;
 }
 
 }  // namespace
@@ -192,40 +203,24 @@ std::vector<UplinkGroup> judge_distant_links(std::span<LinkHealth> links, FaultM
   const NearRates near = hold_against_same_distance(links);
   const bool has_limit = limits && limits->distant_gbps;
   for (LinkHealth& health : links) {
-    if (has_limit && !limits->floors_only && has_distant_figure(health))
-      hold_against(health, *limits->distant_gbps * (1 - limits->tolerance),
-                   fmt::format("{:.0f}% of the limit for {}", (1 - limits->tolerance) * 100, limits->name));
+    if (has_limit && has_distant_figure(health)) hold_against_limit(health, *limits);
   }
   const auto is_distant = [](const LinkHealth& health) { return health.link->role == LinkRole::Distant; };
-  if (std::ranges::none_of(links, [&](const LinkHealth& health) {
-        return is_distant(health) ? health.fails() || is_slow_with_siblings(health, near)
-                                  : is_cut_off(health, faults, parts);
-      }))
-    return {};
-  std::map<int, std::vector<size_t>> by_rail;
-  for (size_t i = 0; i < links.size(); ++i) {
-    if (is_distant(links[i]) && (links[i].state == LinkHealth::State::Passed || links[i].fails()))
-      by_rail[*links[i].link->rail].push_back(i);
-  }
-  // Neighbours on either side of a group's edge have a path of their own that fails.
-  for (const Symptom& symptom : faults.symptoms) {
-    const SurveyLink& link = *links[symptom.link].link;
-    if (symptom.only_this_path && link.rail && by_rail.contains(*link.rail))
-      by_rail[*link.rail].push_back(symptom.link);
-  }
-  for (size_t i = 0; i < links.size(); ++i) {
-    if (is_cut_off(links[i], faults, parts) && by_rail.contains(*links[i].link->rail))
-      by_rail[*links[i].link->rail].push_back(i);
-  }
+  const bool is_any_slow = std::ranges::any_of(links, [&](const LinkHealth& health) {
+    return is_distant(health) && (health.fails() || is_slow_with_siblings(health, near));
+  });
+  const std::map<int, std::vector<size_t>> by_rail = paths_between_hosts(links, faults, parts, is_any_slow);
+  if (by_rail.empty()) return {};
   std::vector<UplinkGroup> groups;
   std::set<size_t> grouped;
-  std::vector<int> narrow_side;
   for (const auto& [rail, of_rail] : by_rail) {
-    if (std::vector<int> side = hold_against_near_flows(links, of_rail, near); !side.empty())
-      narrow_side = std::move(side);
+    hold_against_near_flows(links, of_rail, near, has_limit);
     for (UplinkGroup& group : groups_on_rail(links, of_rail, &LinkHealth::fails)) {
       if (!is_confirmed(group, links)) continue;
       group.rails = {rail};
+      group.may_be_design = !has_limit && are_all_distant(group.links, links) &&
+                            links[group.links.front()].state == LinkHealth::State::Missed;
+      keep_likeliest_sides(group, links, faults, parts);
       grouped.insert(group.links.begin(), group.links.end());
       add_group(groups, std::move(group));
     }
@@ -242,7 +237,7 @@ std::vector<UplinkGroup> judge_distant_links(std::span<LinkHealth> links, FaultM
           {parts.uses_of(*health.link).tested, i, health.corrupts ? Defect::Corrupt : Defect::Dead, true});
     }
   }
-  if (!has_limit) state_fabric_doubt(links, near, narrow_side);
+  if (!has_limit) state_fabric_doubt(links, near);
   return groups;
 }
 

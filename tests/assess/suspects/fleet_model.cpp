@@ -131,7 +131,7 @@ class FleetModel {
       }
       for (const FleetFault& fault : faults_) {
         const auto is_behind = [&](int host) { return host >= fault.host && host <= fault.index; };
-        if (fault.piece == FleetPiece::Uplink && is_behind(memory.rank) &&
+        if (fault.piece == FleetPiece::Uplink && fault.rail.value_or(nic) == nic && is_behind(memory.rank) &&
             !is_behind(ends.at(inward ? 0 : 1).first.rank))
           path.push_back(
               {FleetPiece::Uplink, fault.host, nic, inward, kNicGbps * (fault.index - fault.host + 1)});

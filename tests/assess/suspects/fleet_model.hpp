@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -45,7 +46,8 @@ struct FleetFault {
   int other = 0;  // a direct link's higher GPU; for a lost host, the tests that it still takes part in
   FleetEffect effect = FleetEffect::Slow;
   double share = 0.5;
-  bool in_cable = false;  // of a NIC or a rail: what a NIC sends to itself is spared
+  bool in_cable = false;    // of a NIC or a rail: what a NIC sends to itself is spared
+  std::optional<int> rail;  // of an uplink that serves only one
 
   [[nodiscard]] std::string part() const;       // "R3/nic4"
   [[nodiscard]] std::string direction() const;  // "in", "out" or "both"
@@ -66,5 +68,9 @@ FleetCheck check_fleet(const FleetShape& shape, const std::vector<FleetFault>& f
 
 // "R3/nic4 out", and with alternatives "R3/nic4 out or R4/nic4".
 std::vector<std::string> suspects_in(const FleetCheck& check);
+
+inline std::vector<std::string> suspects_for(const FleetShape& shape, const std::vector<FleetFault>& faults) {
+  return suspects_in(check_fleet(shape, faults));
+}
 
 }  // namespace xferbench

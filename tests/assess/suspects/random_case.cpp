@@ -193,6 +193,17 @@ bool RandomCase::cannot_be_singled_out(const FleetFault& fault) const {
   }
 }
 
+bool RandomCase::may_be_an_uplink(const FleetFault& fault) const {
+  const auto spoils_neighbour = [&](const FleetFault& other) {
+    const int steps = (other.host - fault.host + shape.hosts) % shape.hosts;
+    const bool is_of_nic = other.piece == FleetPiece::Nic || other.piece == FleetPiece::Switch;
+    return (steps == 1 || steps == shape.hosts - 1) &&
+           (other.piece == FleetPiece::Host || (is_of_nic && other.index == fault.index));
+  };
+  return fault.piece == FleetPiece::Nic && fault.in_cable &&
+         (shape.nics == 1 || std::ranges::any_of(faults, spoils_neighbour));
+}
+
 bool RandomCase::has_no_telling_direction(const FleetFault& fault) const {
   const bool lacks_other_rail = shape.nics == 1 || !shape.rails_are_joined;
   if (fault.piece == FleetPiece::Rail) return lacks_other_rail;
@@ -216,6 +227,7 @@ std::string RandomCase::description() const {
   for (const FleetFault& fault : faults) {
     text += fmt::format(" {}:{}={:.2f}{}", fault.part(), kEffects.at(static_cast<size_t>(fault.effect)),
                         fault.share, fault.in_cable ? " (cable)" : "");
+    if (fault.rail) text += fmt::format(" (rail {})", *fault.rail);
   }
   return text;
 }
@@ -251,6 +263,23 @@ RandomCase random_case(int number, const FleetShape& shape) {
     made.faults.push_back(fault);
     if (number % 2 == 0 && !made.faults_are_apart()) made.faults.pop_back();
   }
+  return made;
+}
+
+RandomCase random_case_with_uplink(int number, FleetShape shape) {
+  shape.hosts = std::max(shape.hosts, 2);
+  RandomCase made = random_case(number, shape);
+  Dice dice(~number);
+  made.faults.resize(std::min<size_t>(made.faults.size(), dice.below(4)));
+  const int size = 1 + dice.below(shape.hosts - 1);
+  FleetFault uplink{.piece = FleetPiece::Uplink, .host = dice.below(shape.hosts - size + 1)};
+  uplink.index = uplink.host + size - 1;
+  uplink.effect = static_cast<FleetEffect>(dice.below(5));
+  uplink.share = 0.01 * (2 + dice.below(68)) * std::min(1.0, static_cast<double>(shape.hosts - size) / size);
+  // On one rail, the uplink of a single host is like its cable.
+  if (size > 1 && size < shape.hosts - 1 && dice.below(3) == 0) uplink.rail = dice.below(shape.nics);
+  std::erase_if(made.faults, [](const FleetFault& fault) { return fault.piece == FleetPiece::Uplink; });
+  made.faults.push_back(uplink);
   return made;
 }
 

@@ -31,6 +31,11 @@ bool names(const Suspect& suspect, const FleetFault& fault) {
   return suspect.part == fault.part() || std::ranges::count(suspect.alternatives, fault.part()) > 0;
 }
 
+bool doubts_only_uplinks(const Suspect& suspect) {
+  return std::ranges::all_of(suspect.alternatives,
+                             [](const std::string& part) { return part.ends_with("/uplink"); });
+}
+
 // Where the faults are apart, the suspects are exactly the planted parts.
 std::vector<std::string> mistakes_in(const FleetCheck& check, const RandomCase& made) {
   std::vector<std::string> mistakes;
@@ -40,7 +45,8 @@ std::vector<std::string> mistakes_in(const FleetCheck& check, const RandomCase& 
         std::ranges::find_if(check.run.suspects, [&](const Suspect& one) { return names(one, fault); });
     if (suspect == check.run.suspects.end()) {
       mistakes.push_back("missed " + fault.part());
-    } else if (!suspect->alternatives.empty()) {
+    } else if (!suspect->alternatives.empty() &&
+               !(made.may_be_an_uplink(fault) && doubts_only_uplinks(*suspect))) {
       if (!made.cannot_be_singled_out(fault)) mistakes.push_back("unsure of " + fault.part());
     } else if (name_of(suspect->direction) != fault.direction()) {
       if (suspect->direction != Direction::Both || !made.has_no_telling_direction(fault))
@@ -114,7 +120,8 @@ std::vector<std::string> mistakes_while_mending(FleetCheck check, RandomCase mad
     if (!mistakes.empty() || made.faults.empty()) return mistakes;
     check = check_fleet(made.shape, made.faults, seed);
   }
-  const bool doubts_fabric = check.text.find("No test can tell whether the fabric") != std::string::npos;
+  const bool doubts_fabric = check.text.find("No test can tell whether the fabric") != std::string::npos &&
+                             std::ranges::count(made.faults, FleetPiece::Uplink, &FleetFault::piece) > 1;
   for (const FleetFault& fault : made.faults) {
     if (fault.piece == FleetPiece::Uplink ? !doubts_fabric : !made.looks_sound(fault))
       mistakes.push_back("passed with " + fault.part());
@@ -126,8 +133,11 @@ class RandomFaults : public testing::Test {
  protected:
   void check_case(int number, const FleetShape& shape) {
     const RandomCase made = random_case(number, shape);
-    const FleetCheck check = check_fleet(shape, made.faults, number);
-    const bool apart = made.faults_are_apart();
+    check_case(number, made, made.faults_are_apart());
+  }
+
+  void check_case(int number, const RandomCase& made, bool apart) {
+    const FleetCheck check = check_fleet(made.shape, made.faults, number);
     const std::vector<std::string> mistakes =
         apart ? mistakes_in(check, made) : mistakes_while_mending(check, made, number);
     EXPECT_TRUE(mistakes.empty()) << fmt::format(
@@ -162,11 +172,18 @@ TEST_F(RandomFaults, EachIsNamedWithItsDirectionAndNoSoundPartIs) {
   }
 }
 
+TEST_F(RandomFaults, AnUplinkOfAnyNumberOfHostsIsFoundBesideThem) {
+  for (int number = 0; number < kCases / 4; ++number)
+    check_case(number, random_case_with_uplink(number, random_shape(number, 32)), false);
+}
+
 // Every build runs these, since each needs a rule that few other cases do.
 TEST_F(RandomFaults, TheSameHoldsWhereOneFaultSpoilsTheTestsOfAnother) {
-  for (const int number : {81,   89,   541,  744,  862,  967,  1002, 1160, 1270, 1275, 1425,
-                           1463, 1575, 1615, 1635, 1745, 1873, 2066, 2229, 2460, 2560, 2721})
+  for (const int number : {81,   89,   541,  744,  862,  967,  1002, 1160, 1270, 1275, 1425, 1463,
+                           1575, 1615, 1635, 1745, 1873, 2066, 2110, 2229, 2460, 2560, 2721, 5226})
     check_case(number, random_shape(number, 1024));
+  for (const int number : {113, 147, 201, 239, 274, 286, 5006, 5058, 5134, 5153, 5559})
+    check_case(number, random_case_with_uplink(number, random_shape(number, 32)), false);
 }
 
 TEST_F(RandomFaults, TheSameHoldsForManyHostsOfEightGpusAndNics) {

@@ -4,7 +4,6 @@
 #include <span>
 
 #include "tests/assess/suspects/fleet_model.hpp"
-#include "tests/support/run_program.hpp"
 
 namespace xferbench {
 namespace {
@@ -15,10 +14,6 @@ using testing::IsEmpty;
 using testing::Not;
 using enum FleetEffect;
 using Piece = FleetPiece;
-
-std::vector<std::string> suspects_for(const FleetShape& shape, const std::vector<FleetFault>& faults) {
-  return suspects_in(check_fleet(shape, faults));
-}
 
 constexpr FleetShape kSmallHosts{.hosts = 4, .gpus = 2, .nics = 2};
 
@@ -72,7 +67,25 @@ TEST(Suspects, ASecondNumaNodeTellsLinksFromMemory) {
   const FleetShape shape{.gpus = 2, .nics = 2};
   EXPECT_THAT(suspects_for(shape, {{Piece::Node}}), ElementsAre("R0/numa0 both"));
   EXPECT_THAT(suspects_for(shape, {{Piece::HostLink, 0, 0}, {Piece::HostLink, 0, 1}}),
-              ElementsAre("R0/gpu0/hostlink both", "R0/gpu1/hostlink both"));
+              ElementsAre("R0 both"));
+}
+
+TEST(Suspects, ALossThatAllHostLinksOfAHostOrACpuShareIsOneSuspect) {
+  const auto slow_links = [](int first, int end, FleetEffect effect) {
+    std::vector<FleetFault> faults;
+    for (int gpu = first; gpu < end; ++gpu) faults.push_back({Piece::HostLink, 1, gpu, 0, effect, 0.6});
+    return faults;
+  };
+  const FleetShape shape{.hosts = 2};
+  const FleetCheck all = check_fleet(shape, slow_links(0, 8, Slow));
+  EXPECT_THAT(suspects_in(all), ElementsAre("R1 both"));
+  EXPECT_THAT(all.text, HasSubstr("it affects the host links of 8 GPUs alike"));
+  EXPECT_THAT(suspects_for(shape, slow_links(4, 8, SlowIn)), ElementsAre("R1/numa1 out"));
+  EXPECT_THAT(suspects_for(shape, slow_links(5, 8, Slow)), testing::SizeIs(3));
+
+  std::vector<FleetFault> with_worse = slow_links(0, 8, SlowOut);
+  with_worse[2].share = 0.2;
+  EXPECT_THAT(suspects_for(shape, with_worse), ElementsAre("R1 out", "R1/gpu2/hostlink out"));
 }
 
 TEST(Suspects, TwoHostsTellTheirCablesApartOnlyIfTheirRailsAreJoined) {
@@ -89,70 +102,6 @@ TEST(Suspects, TwoHostsTellTheirCablesApartOnlyIfTheirRailsAreJoined) {
 TEST(Suspects, ALinkThatIsItsGpusOnlyOneIsNotToldFromTheirPorts) {
   EXPECT_THAT(suspects_for({.mesh = true, .gpus = 2, .nics = 2}, {{Piece::DirectLink, 0, 0, 1, SlowOut}}),
               ElementsAre("R0/gpu0-gpu1 out or R0/gpu0/fabric or R0/gpu1/fabric"));
-}
-
-TEST(Suspects, TheHostsBehindABadUplinkAreOneSuspect) {
-  for (const FleetEffect effect : {Slow, Dead}) {
-    const FleetCheck check =
-        check_fleet({.hosts = 32, .gpus = 2, .nics = 2}, {{Piece::Uplink, 8, 15, 0, effect}});
-    ASSERT_THAT(suspects_in(check), ElementsAre("R8-R15/uplink both"));
-    EXPECT_THAT(check.run.suspects[0].ranks, ElementsAre(8, 9, 10, 11, 12, 13, 14, 15));
-    EXPECT_EQ(check.run.suspects[0].host, "host8 to host15");
-  }
-}
-
-TEST(Suspects, AFabricThatIsOversubscribedEverywherePasses) {
-  const FleetCheck check =
-      check_fleet({.hosts = 32, .gpus = 1, .nics = 1}, {{Piece::Uplink, 0, 7, 0, Slow, 0.25},
-                                                        {Piece::Uplink, 8, 15, 0, Slow, 0.25},
-                                                        {Piece::Uplink, 16, 23, 0, Slow, 0.25},
-                                                        {Piece::Uplink, 24, 31, 0, Slow, 0.25}});
-  EXPECT_TRUE(check.run.passed) << check.text;
-  EXPECT_THAT(check.text, HasSubstr("No test can tell whether the fabric is built so"));
-}
-
-constexpr FleetShape kThirtyTwoHosts{.hosts = 32, .gpus = 1, .nics = 1};
-
-TEST(Suspects, AnUplinkOfMostHostsIsNamedByEitherOfItsSides) {
-  EXPECT_THAT(suspects_for(kThirtyTwoHosts, {{Piece::Uplink, 4, 27, 0, SlowOut, 0.1}}),
-              ElementsAre("R4-R27/uplink out"));
-  EXPECT_THAT(suspects_for(kThirtyTwoHosts, {{Piece::Uplink, 0, 23, 0, Slow, 0.1}}),
-              ElementsAre("R24-R31/uplink both or R0-R23/uplink"));
-}
-
-TEST(Suspects, AnUplinkOfHalfTheHostsFailsWhereNoDesignExplainsIt) {
-  const auto half = [](FleetEffect effect, double share) {
-    return FleetFault{Piece::Uplink, 0, 15, 0, effect, share};
-  };
-  const auto either_half = ElementsAre(testing::MatchesRegex("R0-R15/uplink (both|out) or R16-R31/uplink"));
-  EXPECT_THAT(suspects_for(kThirtyTwoHosts, {half(SlowOut, 0.25)}), either_half);
-  EXPECT_THAT(suspects_for(kThirtyTwoHosts, {half(Slow, 0.04)}), either_half) << "a flow by itself is slow";
-  EXPECT_THAT(suspects_for(kThirtyTwoHosts, {half(Dead, 1)}), either_half);
-
-  const FleetCheck in_doubt = check_fleet(kThirtyTwoHosts, {half(Slow, 0.25)});
-  EXPECT_THAT(in_doubt.run.suspects, IsEmpty());
-  EXPECT_THAT(
-      in_doubt.text,
-      testing::ContainsRegex("distant ranks +\\.+NOT JUDGED\n +Note: flows between R0-R15 and the other"));
-}
-
-TEST(Suspects, ALimitForDistantFlowsSettlesWhatTheFabricIsBuiltFor) {
-  const ScratchFolder folder;
-  const auto check_with = [&](int gbps, const std::vector<FleetFault>& faults) {
-    const std::string text =
-        R"({"schema": 1, "limits": [{"name": "fabric", "checks": {"nic_distant": {"gbps": )" +
-        std::to_string(gbps) + "}}}]}";
-    return check_fleet(kThirtyTwoHosts, faults, 1, "healthcheck", folder.write("limits.json", text));
-  };
-  const FleetFault half{Piece::Uplink, 0, 15, 0, Slow, 0.25};
-  EXPECT_THAT(suspects_in(check_with(40, {half})), ElementsAre("R0-R15/uplink both or R16-R31/uplink"));
-  EXPECT_THAT(
-      suspects_in(check_with(40, {{Piece::Uplink, 0, 7}, {Piece::Uplink, 8, 15}, {Piece::Uplink, 16, 23}})),
-      ElementsAre("R0-R31/uplink both"));
-  for (const FleetCheck& check : {check_with(10, {half}), check_with(40, {})}) {
-    EXPECT_TRUE(check.run.passed) << check.text;
-    EXPECT_THAT(check.text, Not(HasSubstr("No test can tell")));
-  }
 }
 
 TEST(Suspects, ASwitchIsToldFromItsDevicesByTheTrafficBetweenThem) {
