@@ -85,15 +85,28 @@ struct TransferTask {
   SourceBursts bursts;      // only if it is not
 };
 
+// The waves of a read add to several sums, far apart. At one address their additions would queue, and hold
+// up the blocks that still read.
+inline constexpr unsigned kChecksumParts = 16;
+struct alignas(256) ChecksumPart {
+  std::uint64_t sum = 0;
+};
+
 // The launcher resets these to their defaults before each launch.
 struct TaskOutcome {
   std::uint64_t first_start = ~std::uint64_t{0};
-  std::uint64_t last_stop = 0;  // taken once the data is visible at the destination
-  std::uint64_t checksum = 0;
+  std::uint64_t last_stop = 0;              // taken once the data is visible at the destination
   std::uint64_t sub_executors_claimed = 0;  // used in the launch's first outcome only
   std::uint64_t gave_up = 0;                // the time-out passed between two passes
   // Apart from the rest, so that claims do not queue behind the reports of blocks that end.
   alignas(256) std::uint64_t tiles_taken = 0;
+  ChecksumPart checksum_parts[kChecksumParts];
+
+  [[nodiscard]] std::uint64_t checksum() const {
+    std::uint64_t total = 0;
+    for (const ChecksumPart& part : checksum_parts) total += part.sum;
+    return total;
+  }
 };
 
 // One sub-executor: member `member` of task `task`.

@@ -125,7 +125,7 @@ std::uint64_t run_pass(const TransferTask& task, const EmulatedLaunch& launch) {
 void corrupt_as_planted(const TransferTask& task, const Flow& flow, TaskOutcome& outcome,
                         const EmulatedLaunch& launch) {
   const std::vector<bool> corrupted = launch.corrupted_destinations(flow);
-  if (flow.destinations.empty() && corrupted.front()) outcome.checksum ^= 1;
+  if (flow.destinations.empty() && corrupted.front()) outcome.checksum_parts[0].sum ^= 1;
   for (size_t i = 0; i < flow.destinations.size(); ++i) {
     if (corrupted[i]) flip_one_bit(std::as_writable_bytes(launch.reach(task.destinations[i], task.words)));
   }
@@ -175,11 +175,11 @@ void emulate(const TransferKernel& call, EmulatedLaunch& launch) {
     for (size_t i = 0; i < tasks.size(); ++i) {
       TaskOutcome& outcome = outcomes[i];
       launch.require(outcome.first_start == TaskOutcome{}.first_start &&
-                         (outcome.last_stop | outcome.checksum | outcome.tiles_taken |
+                         (outcome.last_stop | outcome.checksum() | outcome.tiles_taken |
                           outcome.sub_executors_claimed | outcome.gave_up) == 0,
                      "an outcome was not reset before the launch");
       for (std::uint32_t pass = 0; pass < call.passes && outcome.gave_up == 0; ++pass) {
-        outcome.checksum += run_pass(tasks[i], launch);
+        outcome.checksum_parts[pass % kChecksumParts].sum += run_pass(tasks[i], launch);
         if (pass + 1 < call.passes && Clock::now() > deadline) outcome.gave_up = 1;
       }
       corrupt_as_planted(tasks[i], flows[i], outcome, launch);

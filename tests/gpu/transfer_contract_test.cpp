@@ -306,7 +306,7 @@ TEST_P(TransferContract, FillsCopiesAndReadsBeyondFourBillionWords) {
           {.distribution = distribution, .staging_bytes = staging});
       EXPECT_EQ(check({.key = 9}).matches, kWords);
     }
-    EXPECT_EQ(run({.sources = {source}, .source_count = 1}, {.distribution = distribution}).checksum,
+    EXPECT_EQ(run({.sources = {source}, .source_count = 1}, {.distribution = distribution}).checksum(),
               check({.key = 9}).checksum);
   }
 }

@@ -115,9 +115,9 @@ testing::AssertionResult TransferRig::works_with(const KernelShape& shape) {
   for (size_t task = 0; task < outcomes.size(); ++task) {
     const TaskOutcome& outcome = outcomes[task];
     const std::uint64_t checksum = checksums_[task] * call_.passes;
-    if (outcome.checksum != checksum || outcome.gave_up != 0 || outcome.first_start > outcome.last_stop) {
+    if (outcome.checksum() != checksum || outcome.gave_up != 0 || outcome.first_start > outcome.last_stop) {
       return testing::AssertionFailure() << fmt::format(
-                 "task {}: checksum {} for {}, gave up {}, ticks {} to {}, with {}", task, outcome.checksum,
+                 "task {}: checksum {} for {}, gave up {}, ticks {} to {}, with {}", task, outcome.checksum(),
                  checksum, outcome.gave_up, outcome.first_start, outcome.last_stop, describe(shape));
     }
   }

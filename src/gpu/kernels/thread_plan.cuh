@@ -111,17 +111,6 @@ __device__ __attribute__((noinline)) std::uint64_t move_leftovers(const Transfer
   return mover.checksum();
 }
 
-// The block's first thread gets the sum. If each wave added its own to the task's, those additions would
-// queue at one address, and hold up the blocks that still read.
-__device__ inline std::uint64_t sum_over_waves(std::uint64_t of_wave) {
-  __shared__ std::uint64_t sum;
-  if (threadIdx.x == 0) sum = 0;
-  __syncthreads();
-  if (threadIdx.x % wave_size() == 0) atomicAdd(atomic_cell(&sum), of_wave);
-  __syncthreads();
-  return threadIdx.x == 0 ? sum : 0;
-}
-
 // Stops the timer, and reports the checksum of a read.
 template <bool CopyOnly>
 __device__ __forceinline__ void finish_share(const Mover<CopyOnly>& mover, const GroupTimer& timer,
@@ -130,9 +119,11 @@ __device__ __forceinline__ void finish_share(const Mover<CopyOnly>& mover, const
   // Adding up waits for the last load, so it comes before the clock is read.
   const std::uint64_t checksum = mover.reads_only() ? wave_sum(mover.checksum()) : 0;
   timer.stop(task, outcome);
-  if (!mover.reads_only()) return;
-  const std::uint64_t total = group.is_wave ? checksum : sum_over_waves(checksum);
-  if (group.thread == 0) atomicAdd(atomic_cell(&outcome.checksum), total);
+  if (mover.reads_only()) {
+    group.sync();
+    ChecksumPart& part = outcome.checksum_parts[(blockIdx.x + threadIdx.x / wave_size()) % kChecksumParts];
+    if (group.thread % wave_size() == 0) atomicAdd(atomic_cell(&part.sum), checksum);
+  }
 }
 
 }  // namespace xferbench::device

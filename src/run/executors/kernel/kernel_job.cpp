@@ -84,7 +84,7 @@ class KernelJob final : public StreamJob {
       const double ms =
           by_host ? host_span(*launch.lane).ms() : workspace.ms(task.last_stop - task.first_start);
       outcomes.items.push_back(
-          {launch.entries[i], row, ms, task.checksum, {units[i].begin(), units[i].end()}});
+          {launch.entries[i], row, ms, task.checksum(), {units[i].begin(), units[i].end()}});
     }
   }
 
