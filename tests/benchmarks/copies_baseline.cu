@@ -87,6 +87,14 @@ void flush(char* memory, size_t bytes = kHostBytes) {
   _mm_mfence();
 }
 
+void evict_gpu_cache() {
+  static uint4* scratch = nullptr;
+  int bytes = 0;
+  CHECK(cudaDeviceGetAttribute(&bytes, cudaDevAttrL2CacheSize, 0));
+  if (scratch == nullptr) CHECK(cudaMalloc(&scratch, 2 * size_t(bytes)));
+  copy_all<<<4 * sms, 512, 0, stream>>>(scratch, scratch + bytes / 16, bytes / 16);
+}
+
 // `on_host` is the one of the two buffers that lies there, if any.
 void scatter(const std::string& route, char* from, char* to, char* on_host, size_t piece, Piece* list,
              Piece* list_on_gpu) {
@@ -103,6 +111,7 @@ void scatter(const std::string& route, char* from, char* to, char* on_host, size
   const auto row = [&](const char* way, const std::vector<Action>& variants) {
     report(route + " " + std::to_string(piece / kKiB) + "K " + way, kScatterBytes, variants, [&] {
       if (on_host != nullptr) flush(on_host, count * (piece + kPage));
+      evict_gpu_cache();
     });
   };
 

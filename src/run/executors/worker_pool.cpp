@@ -38,6 +38,9 @@ void WorkerPool::work(Worker& worker, const std::vector<int>& cpus, const std::f
 }
 
 bool WorkerPool::await_round(std::uint64_t round) {
+  constexpr double kLongestSpinS = 0.1;
+  const Deadline sleep_at = deadline_after(stays_awake_ ? kLongestSpinS : 0);
+  while (round_ < round && !cancelled_ && Clock::now() < sleep_at) std::this_thread::yield();
   std::unique_lock lock(mutex_);
   workers_wake_.wait(lock, [&] { return round_ >= round || cancelled_; });
   if (round_ < round) return false;

@@ -37,6 +37,10 @@ class WorkerPool {
   size_t add(const std::vector<int>& cpus, std::function<void()> task);
   size_t add(int cpu, std::function<void()> task) { return add(std::vector{cpu}, std::move(task)); }
 
+  // Before the first add(). The workers then spin between iterations too, unless those are far apart. On a
+  // busy host, a thread that has slept can take half as long again for its calls.
+  void stay_awake() { stays_awake_ = true; }
+
   void arm(Deadline deadline);
   void start() { released_.store(round_, std::memory_order_release); }
   Clock::time_point wait(Deadline deadline);
@@ -63,7 +67,8 @@ class WorkerPool {
   std::mutex mutex_;
   std::condition_variable workers_wake_;
   std::condition_variable owner_wakes_;
-  std::uint64_t round_ = 0;
+  bool stays_awake_ = false;
+  std::atomic<std::uint64_t> round_ = 0;
   size_t armed_ = 0;
   size_t busy_ = 0;
   std::exception_ptr error_;

@@ -19,6 +19,7 @@ namespace {
 class PieceJob final : public StreamJob {
  public:
   PieceJob(const Assignment& assignment, const JobContext& job_context) : StreamJob("a copy", job_context) {
+    keep_workers_awake();
     for (const Work& work : assignment.all<Work>()) {
       if (!work.pieces.empty() && work.executor.rank == job_context.rank) add_copy(work);
     }

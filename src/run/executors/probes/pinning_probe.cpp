@@ -14,7 +14,7 @@ namespace {
 
 // Memory that is pinned in place is allocated and filled beforehand, and other memory is allocated pinned.
 // Before it is released, a kernel reads all of it, which proves that the GPU could reach it. One thread
-// does all of that, as in a program: pinning takes a quarter longer where other threads made the pages.
+// does all of that, as in a program: pinning takes longer where other threads made the pages.
 class PinningRunner final : public ProbeRunner {
  public:
   PinningRunner(const Pinning& probe, const ProbeSetup& setup)

@@ -14,6 +14,8 @@ namespace {
 class ProbeJob final : public StreamJob, private ProbeLauncher {
  public:
   ProbeJob(const Assignment& assignment, const JobContext& job_context) : StreamJob("a probe", job_context) {
+    const auto pins = [](const ProbeWork& work) { return std::holds_alternative<Pinning>(work.probe); };
+    if (std::ranges::any_of(assignment.all<ProbeWork>(), pins)) threads_.stay_awake();
     for (const ProbeWork& work : assignment.all<ProbeWork>()) {
       if (executors_of(work.probe).front().rank != job_context.rank) continue;
       const ProbeSetup setup{context(), *this, work.buffer, work.key};
