@@ -31,7 +31,7 @@ def write_cluster(folder: Path, hosts: int) -> str:
 
 
 def dry_run_cost(xferbench: str, preset: str, cluster: str) -> tuple[float, float]:
-    """The CPU seconds and the most MiB resident. Other work only adds time, so the best of three runs counts."""
+    """CPU seconds and the most MiB resident. Other work only adds time, so the best of three runs counts."""
     usages = [usage_of([xferbench, "dryrun", preset, "--machine", cluster]) for _ in range(3)]
     return min(usage.ru_utime + usage.ru_stime for usage in usages), usages[-1].ru_maxrss / 1024
 

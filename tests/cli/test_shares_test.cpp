@@ -94,6 +94,7 @@ std::vector<RankWork> work_of_ranks(std::vector<std::string> command, const Clus
   };
   {
     std::vector<std::jthread> threads;
+    threads.reserve(cluster.size());
     for (int rank = 0; rank < std::ssize(cluster); ++rank) threads.emplace_back(run_rank, rank);
   }
   return work;
