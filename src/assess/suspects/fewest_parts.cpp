@@ -80,6 +80,7 @@ class Cover {
         }
       }
     }
+    find_hosts_above_switches(parts);
   }
 
   // Takes the part that explains the most, again and again. A part's count can only fall, so it is
@@ -89,7 +90,9 @@ class Cover {
     using Place = std::tuple<int, std::ptrdiff_t, int, Part>;
     const auto place_of = [&](const Part& part) {
       const std::ptrdiff_t count = std::ssize(open_symptoms(part));
-      const int turn = shown_switches_.contains(part) ? 0 : rails_first && is_long_rail(part) ? 1 : 2;
+      const int turn = shown_switches_.contains(part) || hosts_above_switches_.contains(part) ? 0
+                       : rails_first && is_long_rail(part)                                    ? 1
+                                                                                              : 2;
       return Place{count == 0 ? 2 : turn, -count, size_of_part(part), part};
     };
     std::priority_queue<Place, std::vector<Place>, std::greater<>> queue;
@@ -108,6 +111,19 @@ class Cover {
   void add(const Part& part, size_t symptom, const PartMember& member) {
     explanations_[part].emplace(symptom, member);
     explainers_[symptom].insert(part);
+  }
+
+  // What all switches of a host share on their way to it lies in the host. Two may well have a fault each.
+  void find_hosts_above_switches(const PartFinder& parts) {
+    std::map<Part, int> covered;
+    for (const Part& pcie_switch : shown_switches_) {
+      const auto host = explanations_.find({PartKind::Host, parts.first_rank_on_host(pcie_switch.rank)});
+      const auto own = explanations_.find(pcie_switch);
+      if (host == explanations_.end() || own == explanations_.end()) continue;
+      const auto is_shared = [&](const auto& row) { return host->second.contains(row.first); };
+      if (std::ranges::all_of(own->second, is_shared) && ++covered[host->first] > 2)
+        hosts_above_switches_.insert(host->first);
+    }
   }
 
   // Two hosts may well have a fault each.
@@ -194,6 +210,7 @@ class Cover {
   std::vector<std::set<Part>> possible_switches_;  // by symptom
   std::map<Part, Explanation> explanations_;
   std::set<Part> shown_switches_;
+  std::set<Part> hosts_above_switches_;
 };
 
 int first_partition_of(const Machine& machine, int gpu) {

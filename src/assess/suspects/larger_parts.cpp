@@ -107,6 +107,8 @@ bool is_faulty_throughout(const MemberSet& set, const std::vector<PartUse>& memb
   if ((set.of == PartKind::PeerReads || set.of == PartKind::GpuDirect) && accused < 3) return false;
   // The same goes for one host link, and for two of many.
   if (set.of == PartKind::HostLink && accused < (set.whole.kind == PartKind::Host ? 2U : 3U)) return false;
+  // Another fault may hide that one of many host links shares the loss.
+  if (set.of == PartKind::HostLink && 4 * accused > 3 * members.size()) return true;
   // Two of three hosts may well have a fault each.
   if (set.whole.kind == PartKind::Rail && accused > std::max<size_t>(2, members.size() / 2)) return true;
   return accused > 0 && std::ranges::all_of(members, [&](const PartUse& use) {

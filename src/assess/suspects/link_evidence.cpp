@@ -147,7 +147,10 @@ std::vector<PartUse> LinkEvidence::candidates_for_slowness(size_t link) const {
   std::vector<PartUse> trailing = uses.crossed;
   std::erase_if(trailing, [&](const PartUse& use) {
     const UseRecord record = map_.record_of(use);
-    return !record.passed || record.keeps_up || record.share > share * kSameFigure ||
+    // Where all siblings are near the floor, a NIC that just passes with host memory is no better for that.
+    const bool is_as_slow = use.part.kind == PartKind::Nic && !links_[link].trails_siblings &&
+                            links_[link].best_gbps() >= kKeepsUpShare * record.gbps;
+    return !record.passed || (record.keeps_up && !is_as_slow) || record.share > share * kSameFigure ||
            !is_held_back_by(link, use);
   });
   if (!trailing.empty()) return {slowest_of(trailing)};

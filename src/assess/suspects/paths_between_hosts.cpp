@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "assess/suspects/distant_links.hpp"
 
@@ -20,6 +21,16 @@ bool is_cut_off(const LinkHealth& health, const FaultMap& faults, const PartFind
   const UseRecord sender = faults.record_of(parts.nic_use_of(link, Direction::Out));
   const UseRecord receiver = faults.record_of(parts.nic_use_of(link, Direction::In));
   return sender.measured && receiver.measured && sender.passed != receiver.passed;
+}
+
+// A judged link with host memory between two ranks, on one rail and without a load on the fabric.
+bool joins_sound_nics(const LinkHealth& health, const FaultMap& faults, const PartFinder& parts) {
+  const SurveyLink& link = *health.link;
+  return link.type == LinkClass::Nic && link.unusable.empty() && link.flaw.empty() &&
+         (link.role == LinkRole::Survey || link.role == LinkRole::FollowUp || link.role == LinkRole::Retry) &&
+         ranks_of(link).size() > 1 && !health.shares_failure && (health.passes() || health.fails()) &&
+         faults.record_of(parts.nic_use_of(link, Direction::Out)).passed &&
+         faults.record_of(parts.nic_use_of(link, Direction::In)).passed;
 }
 
 PathsByRail paths_among_many_hosts(std::span<const LinkHealth> links, const FaultMap& faults,
@@ -51,14 +62,7 @@ PathsByRail paths_among_few_hosts(std::span<const LinkHealth> links, const Fault
   std::set<int> failed_again;
   for (size_t i = 0; i < links.size(); ++i) {
     const SurveyLink& link = *links[i].link;
-    if (link.type != LinkClass::Nic || !link.unusable.empty() || !link.flaw.empty() ||
-        ranks_of(link).size() < 2 || links[i].shares_failure ||
-        (link.role != LinkRole::Survey && link.role != LinkRole::FollowUp && link.role != LinkRole::Retry) ||
-        (!links[i].passes() && !links[i].fails()))
-      continue;
-    if (!faults.record_of(parts.nic_use_of(link, Direction::Out)).passed ||
-        !faults.record_of(parts.nic_use_of(link, Direction::In)).passed)
-      continue;
+    if (!joins_sound_nics(links[i], faults, parts)) continue;
     by_rail[*link.rail].push_back(i);
     if (link.role == LinkRole::Retry && links[i].fails()) failed_again.insert(*link.rail);
   }
@@ -75,6 +79,31 @@ PathsByRail paths_between_hosts(std::span<const LinkHealth> links, const FaultMa
                           return is_cut_off(health, faults, parts);
                         });
   return has_hint ? paths_among_many_hosts(links, faults, parts) : PathsByRail();
+}
+
+std::vector<UplinkGroup> rails_that_fail_everywhere(std::span<const LinkHealth> links, const FaultMap& faults,
+                                                    const PartFinder& parts) {
+  constexpr size_t kLeastPaths = 3;  // two hosts have the sides of one uplink
+  if (faults.symptoms.empty()) return {};
+  std::map<int, UplinkGroup> by_rail;
+  for (size_t i = 0; i < links.size(); ++i) {
+    const SurveyLink& link = *links[i].link;
+    if (!joins_sound_nics(links[i], faults, parts)) continue;
+    UplinkGroup& group = by_rail[*link.rail];
+    group.links.push_back(i);
+    if (link.role == LinkRole::Survey) group.ranks.push_back(link.rank());
+  }
+  std::vector<UplinkGroup> groups;
+  for (auto& [rail, group] : by_rail) {
+    if (group.ranks.size() < kLeastPaths ||
+        !std::ranges::all_of(group.links, [&](size_t link) { return links[link].fails(); }))
+      continue;
+    std::ranges::sort(group.ranks);
+    group.rails = {rail};
+    group.holds_all_hosts = true;
+    groups.push_back(std::move(group));
+  }
+  return groups;
 }
 
 }  // namespace xferbench

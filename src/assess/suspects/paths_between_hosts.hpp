@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "assess/suspects/fault_map.hpp"
+#include "assess/suspects/uplink_groups.hpp"
 
 namespace xferbench {
 
@@ -13,5 +13,10 @@ namespace xferbench {
 std::map<int, std::vector<size_t>> paths_between_hosts(std::span<const LinkHealth> links,
                                                        const FaultMap& faults, const PartFinder& parts,
                                                        bool has_slow_distant_link);
+
+// A group of all hosts for each rail on which every path between neighbours fails, although the NICs have
+// passed with others of their own host.
+std::vector<UplinkGroup> rails_that_fail_everywhere(std::span<const LinkHealth> links, const FaultMap& faults,
+                                                    const PartFinder& parts);
 
 }  // namespace xferbench

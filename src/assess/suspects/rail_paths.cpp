@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <limits>
 #include <map>
 #include <set>
 #include <tuple>
@@ -11,7 +12,8 @@ namespace xferbench {
 namespace {
 
 constexpr double kNearlyAll = 0.9;
-constexpr int kMostHostsToTryAllGroups = 32;
+// A slow flow may have any cause, but one that passes across a full uplink speaks clearly against it.
+constexpr int kWeightOfPassingFlow = 4;
 
 // The links of one rail, between places in its order of ranks.
 class RailPaths {
@@ -41,28 +43,14 @@ class RailPaths {
     const bool widespread = farthest > 0 && static_cast<double>(farthest) >= kNearlyAll * farthest_count_;
     std::vector<Reading> readings;
     for (const auto& [first, end] : candidates(widespread)) {
-      if (Reading reading = read(first, end);
-          !reading.group.links.empty() && !(widespread && reading.leaves_most_of_a_round))
+      if (Reading reading = read(first, end); !reading.group.links.empty())
         readings.push_back(std::move(reading));
     }
     std::ranges::sort(readings, {}, [](const Reading& one) {
-      return std::tuple(-one.fit, one.passing, one.group.ranks.size(), one.group.ranks.front());
+      return std::tuple(one.passing, one.group.ranks.size(), one.group.ranks.front());
     });
-    std::vector<UplinkGroup> groups;
-    std::set<size_t> open = failing_;  // no group explains these yet
-    for (Reading& reading : readings) {
-      UplinkGroup& group = reading.group;
-      const auto is_open = [&](size_t link) { return open.contains(link); };
-      if (const auto same = std::ranges::find(groups, group.links, &UplinkGroup::links); same != groups.end())
-        same->other_sides.push_back(group);
-      if (2 * std::ranges::count_if(group.links, is_open) <= std::ssize(group.links)) continue;
-      for (const size_t link : group.links) open.erase(link);
-      groups.push_back(std::move(group));
-    }
-    const auto explains_nearly_all = [&](const UplinkGroup& group) {
-      return static_cast<double>(group.links.size()) >= kNearlyAll * static_cast<double>(failing_.size());
-    };
-    if (widespread && (groups.empty() || !explains_nearly_all(groups.front()))) return {group_of_all_hosts()};
+    if (widespread) return groups_for_widespread_loss(std::move(readings));
+    const auto [groups, open] = choose(readings);
     // Where flows collide all over the fabric, a run of them is chance.
     constexpr size_t kLinksForEachStray = 10;
     return open.size() * kLinksForEachStray > link_count_ ? std::vector<UplinkGroup>() : groups;
@@ -76,10 +64,68 @@ class RailPaths {
   };
   struct Reading {
     UplinkGroup group;
-    int fit = 0;      // the links across its edge that fail, less those that pass and should not
-    int passing = 0;  // across its edge, at any distance
+    int contradictions = 0;               // links across its edge that pass, and should not
+    int passing = 0;                      // across its edge, at any distance
     bool leaves_most_of_a_round = false;  // most of its flows that do not cross the edge fail too
   };
+
+  struct Choice {
+    std::vector<UplinkGroup> groups;
+    std::set<size_t> open;  // the failing links that no group explains
+  };
+
+  // Takes the reading that explains the most of what is left, again and again. Flows between two groups
+  // belong to both, so a quarter of its links is enough. Of equal readings, the first is taken.
+  [[nodiscard]] Choice choose(const std::vector<Reading>& readings) const {
+    Choice choice{.open = failing_};
+    for (;;) {
+      const Reading* best = nullptr;
+      std::ptrdiff_t best_fit = 0;
+      for (const Reading& reading : readings) {
+        const std::vector<size_t>& links = reading.group.links;
+        const auto open =
+            std::ranges::count_if(links, [&](size_t link) { return choice.open.contains(link); });
+        const std::ptrdiff_t fit = open - std::ptrdiff_t{kWeightOfPassingFlow} * reading.contradictions;
+        if (4 * open <= std::ssize(links) || fit <= best_fit) continue;
+        best = &reading;
+        best_fit = fit;
+      }
+      if (best == nullptr) return choice;
+      UplinkGroup& group = choice.groups.emplace_back(best->group);
+      for (const size_t link : group.links) choice.open.erase(link);
+      for (const Reading& other : readings) {
+        if (&other != best && other.group.links == group.links) group.other_sides.push_back(other.group);
+      }
+    }
+  }
+
+  // One narrow place may explain it, with further ones on at most one of its sides. Otherwise the fabric is
+  // narrow all over.
+  [[nodiscard]] std::vector<UplinkGroup> groups_for_widespread_loss(std::vector<Reading> readings) const {
+    std::erase_if(readings, [](const Reading& reading) { return reading.leaves_most_of_a_round; });
+    const std::vector<UplinkGroup> groups = choose(readings).groups;
+    if (groups.empty()) return {group_of_all_hosts()};
+    const UplinkGroup& first = groups.front();
+    if (static_cast<double>(first.links.size()) >= kNearlyAll * static_cast<double>(failing_.size()))
+      return groups;
+    return {has_one_wide_side(first) ? first : group_of_all_hosts()};
+  }
+
+  // Nothing fails within one side. Its hosts may share one switch, but with an uplink like those on the other
+  // side, the greatest distance would then be slower than the flows that fail there.
+  [[nodiscard]] bool has_one_wide_side(const UplinkGroup& group) const {
+    std::set<bool> narrow_sides;
+    double farthest_gbps = 0;
+    double within_gbps = std::numeric_limits<double>::max();
+    for (const size_t link : failing_) {
+      if (is_farthest(link)) farthest_gbps = std::max(farthest_gbps, links_[link].best_gbps());
+      if (std::ranges::binary_search(group.links, link)) continue;
+      narrow_sides.insert(group.holds(links_[link].link->rank()));
+      if (4 * links_[link].link->distance <= std::ssize(ranks_))
+        within_gbps = std::min(within_gbps, links_[link].best_gbps());
+    }
+    return narrow_sides.size() == 1 && farthest_gbps >= kLooseSiblingShare * within_gbps;
+  }
 
   [[nodiscard]] UplinkGroup group_of_all_hosts() const {
     UplinkGroup group;
@@ -194,7 +240,7 @@ class RailPaths {
       if (smaller_side == 1 && std::ranges::none_of(failing, ran_alone)) continue;
       reading.group.direction = reading.group.links.empty() ? direction : Direction::Both;
       reading.group.links.insert(reading.group.links.end(), failing.begin(), failing.end());
-      reading.fit += static_cast<int>(failing.size()) - (distant - distant_failing);
+      reading.contradictions += distant - distant_failing;
       reading.passing += across - static_cast<int>(failing.size());
     }
     std::ranges::sort(reading.group.links);

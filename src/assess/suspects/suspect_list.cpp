@@ -77,7 +77,7 @@ class SuspectLister {
     const std::string evidence = fmt::format(
         "the NICs of {} do not explain why {} on rail {} fail; {}",
         group.ranks.size() == 1 ? "this host" : fmt::format("these {} hosts", group.ranks.size()),
-        group.holds_all_hosts ? "most paths between distant ones" : "their paths to the others",
+        group.holds_all_hosts ? "most paths between them" : "the paths to other hosts",
         fmt::join(group.rails, ", "), evidence_of(judged_.links[group.links.back()], group.links.size()));
     Suspect suspect = suspect_for(uplink_of(group.ranks), group.direction, evidence, cluster_);
     suspect.ranks = group.ranks;

@@ -91,8 +91,8 @@ void hold_against_limit(LinkHealth& health, const HealthLimits& limits) {
 }
 
 // Flows over a great distance are slower than near ones in a fabric that is oversubscribed by design, and
-// also where half of the hosts or more are behind a faulty uplink. They fail if there is only one narrow
-// place, unless a limit says what the fabric is built for. Design never slows a flow that has the uplink to
+// also where half of the hosts or more are behind faulty uplinks. They fail if the narrow places can be
+// named, unless a limit says what the fabric is built for. Design never slows a flow that has the uplink to
 // itself, though.
 void hold_against_near_flows(std::span<LinkHealth> links, const std::vector<size_t>& of_rail,
                              const NearRates& near, bool has_limit) {
@@ -101,16 +101,17 @@ void hold_against_near_flows(std::span<LinkHealth> links, const std::vector<size
   const std::vector<UplinkGroup> groups = groups_on_rail(links, of_rail, [&](const LinkHealth& health) {
     return health.fails() || health.best_gbps() < least_for_near(health, near);
   });
-  if (groups.size() != 1) return;
-  const std::vector<size_t>& slow = groups.front().links;
-  // With several narrow places, the next distance would be as slow as the greatest.
-  if (groups.front().holds_all_hosts &&
-      std::ranges::any_of(slow, [&](size_t link) { return links[link].link->round > 0; }))
-    return;
-  if (has_limit && are_all_distant(slow, links)) return;
-  for (const size_t link : slow) {
-    if (has_distant_figure(links[link]))
-      hold_against(links[link], least_for_near(links[link], near), "80% of the links between near hosts");
+  for (const UplinkGroup& group : groups) {
+    // Many hosts may have two sides whose edge was not found, if no shorter distance is slow.
+    const auto is_farthest = [&](size_t link) { return links[link].link->round == 0; };
+    const bool has_two_sides =
+        std::ssize(group.ranks) > kMostHostsToTryAllGroups && std::ranges::all_of(group.links, is_farthest);
+    if ((group.holds_all_hosts && !has_two_sides) || (has_limit && are_all_distant(group.links, links)))
+      continue;
+    for (const size_t link : group.links) {
+      if (has_distant_figure(links[link]))
+        hold_against(links[link], least_for_near(links[link], near), "80% of the links between near hosts");
+    }
   }
 }
 
@@ -210,10 +211,15 @@ std::vector<UplinkGroup> judge_distant_links(std::span<LinkHealth> links, FaultM
     return is_distant(health) && (health.fails() || is_slow_with_siblings(health, near));
   });
   const std::map<int, std::vector<size_t>> by_rail = paths_between_hosts(links, faults, parts, is_any_slow);
-  if (by_rail.empty()) return {};
   std::vector<UplinkGroup> groups;
-  std::set<size_t> grouped;
+  for (UplinkGroup& group : rails_that_fail_everywhere(links, faults, parts))
+    add_group(groups, std::move(group));
+  if (by_rail.empty()) return groups;
   for (const auto& [rail, of_rail] : by_rail) {
+    const auto is_whole_rail = [&, own = rail](const UplinkGroup& group) {
+      return std::ranges::count(group.rails, own) > 0;
+    };
+    if (std::ranges::any_of(groups, is_whole_rail)) continue;
     hold_against_near_flows(links, of_rail, near, has_limit);
     for (UplinkGroup& group : groups_on_rail(links, of_rail, &LinkHealth::fails)) {
       if (!is_confirmed(group, links)) continue;
@@ -221,11 +227,12 @@ std::vector<UplinkGroup> judge_distant_links(std::span<LinkHealth> links, FaultM
       group.may_be_design = !has_limit && are_all_distant(group.links, links) &&
                             links[group.links.front()].state == LinkHealth::State::Missed;
       keep_likeliest_sides(group, links, faults, parts);
-      grouped.insert(group.links.begin(), group.links.end());
       add_group(groups, std::move(group));
     }
   }
   add_paths_across_edges(groups, links, faults);
+  std::set<size_t> grouped;
+  for (const UplinkGroup& group : groups) grouped.insert(group.links.begin(), group.links.end());
   for (size_t i = 0; i < links.size(); ++i) {
     LinkHealth& health = links[i];
     if (!is_distant(health) || !health.fails() || grouped.contains(i)) continue;

@@ -83,6 +83,11 @@ class FaultSpacing {
     if (fault.piece != FleetPiece::Uplink) return;
     // The flows of a larger group, or of two, leave too few sound ones to tell it from the fabric's design.
     take("uplinks", 1);
+    // Two hosts that are cut off have only each other as partners.
+    const bool cuts_off_two = fault.effect >= FleetEffect::Dead && shape_.hosts - hosts_behind(fault) == 2;
+    for (int host = 0; cuts_off_two && host < shape_.hosts; ++host) {
+      if (host < fault.host || host > fault.index) take(fmt::format("host {}", host), 5, 5);
+    }
     if (4 * std::min(hosts_behind(fault), shape_.hosts - hosts_behind(fault)) > shape_.hosts) apart_ = false;
   }
 
@@ -113,6 +118,9 @@ class FaultSpacing {
     // A host is its only GPU and NIC.
     if (shape_.gpus == 1 && (piece == FleetPiece::Gpu || piece == FleetPiece::Nic))
       take(fmt::format("devices {}", fault.host), 1);
+    // Two such hosts also explain a rail of three, but for one path.
+    if (shape_.gpus == 1 && shape_.hosts == 3 && (piece == FleetPiece::Gpu || piece == FleetPiece::Rail))
+      take("gpus and rail", 2);
     // A transfer needs one of its two memories, so no test reaches a link between two that are of no use.
     const bool is_useless =
         piece == FleetPiece::Memory && (fault.effect >= FleetEffect::Dead || fault.share < 0.1);
@@ -201,7 +209,8 @@ bool RandomCase::may_be_an_uplink(const FleetFault& fault) const {
            (other.piece == FleetPiece::Host || (is_of_nic && other.index == fault.index));
   };
   return fault.piece == FleetPiece::Nic && fault.in_cable &&
-         (shape.nics == 1 || std::ranges::any_of(faults, spoils_neighbour));
+         (shape.nics == 1 + std::ranges::count(faults, FleetPiece::Rail, &FleetFault::piece) ||
+          std::ranges::any_of(faults, spoils_neighbour));
 }
 
 bool RandomCase::has_no_telling_direction(const FleetFault& fault) const {

@@ -83,9 +83,25 @@ TEST(Suspects, ALossThatAllHostLinksOfAHostOrACpuShareIsOneSuspect) {
   EXPECT_THAT(suspects_for(shape, slow_links(4, 8, SlowIn)), ElementsAre("R1/numa1 out"));
   EXPECT_THAT(suspects_for(shape, slow_links(5, 8, Slow)), testing::SizeIs(3));
 
+  std::vector<FleetFault> with_nics = slow_links(0, 8, Slow);
+  for (FleetFault& fault : with_nics) fault.piece = Piece::Switch;
+  EXPECT_THAT(suspects_for(shape, with_nics), ElementsAre("R1 both"));
+
   std::vector<FleetFault> with_worse = slow_links(0, 8, SlowOut);
   with_worse[2].share = 0.2;
   EXPECT_THAT(suspects_for(shape, with_worse), ElementsAre("R1 out", "R1/gpu2/hostlink out"));
+}
+
+TEST(Suspects, NicsThatAreAllNearTheirFloorAreNotTakenForAFaultOfGpuDirect) {
+  int failures = 0;
+  for (int seed = 1; seed <= 10; ++seed) {
+    const FleetCheck check =
+        check_fleet({.hosts = 2, .gpus = 2, .nics = 2},
+                    {{Piece::Rail, 0, 0, 0, Slow, 0.88}, {Piece::Rail, 0, 1, 0, Slow, 0.88}}, seed);
+    failures += check.run.passed ? 0 : 1;
+    EXPECT_THAT(suspects_in(check), testing::Each(Not(HasSubstr("gpudirect")))) << seed;
+  }
+  EXPECT_GT(failures, 0);
 }
 
 TEST(Suspects, TwoHostsTellTheirCablesApartOnlyIfTheirRailsAreJoined) {

@@ -120,6 +120,28 @@ TEST(Uplinks, AFurtherTestShowsOnWhichSideASlowFirstHostIs) {
               ElementsAre("R0-R2/uplink in or R3-R11/uplink", "R0 both"));
 }
 
+TEST(Uplinks, TwoWithHalfOfTheHostsBetweenThemFail) {
+  const FleetShape shape{.hosts = 16, .gpus = 1, .nics = 1};
+  EXPECT_THAT(suspects_for(shape, {{Piece::Uplink, 1, 4}, {Piece::Uplink, 9, 12}}),
+              ElementsAre("R1-R4/uplink both", "R9-R12/uplink both"));
+  EXPECT_THAT(suspects_for(shape, {{Piece::Uplink, 1, 4}, {Piece::Uplink, 5, 8}}),
+              ElementsAre("R1-R8/uplink both"));
+  // Here the switch of the other eight hosts has an uplink of the same rate.
+  EXPECT_THAT(
+      suspects_for(shape,
+                   {{Piece::Uplink, 0, 3}, {Piece::Uplink, 4, 7}, {Piece::Uplink, 8, 15, 0, Slow, 0.25}}),
+      IsEmpty());
+}
+
+TEST(Uplinks, ANetworkThatIsSlowBetweenAllHostsAccusesNoNic) {
+  for (const int hosts : {3, 4, 9}) {
+    std::vector<FleetFault> uplinks;
+    for (int host = 0; host < hosts; ++host) uplinks.push_back({Piece::Uplink, host, host});
+    EXPECT_THAT(suspects_for({.hosts = hosts, .gpus = 4, .nics = 4}, uplinks),
+                ElementsAre(fmt::format("R0-R{}/uplink both", hosts - 1)));
+  }
+}
+
 TEST(Uplinks, ThreeOrMoreAlikeMayBeTheFabricsDesign) {
   for (const int behind : {2, 3, 12}) {
     for (const double share : {0.3, 0.7}) {
