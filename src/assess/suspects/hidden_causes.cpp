@@ -53,9 +53,11 @@ class HiddenCauses {
     }
   }
 
-  void add_to(Culprit& culprit) const {
-    const bool is_gpudirect = culprit.part.kind == PartKind::GpuDirect;
-    const std::vector<AccusedNic> nics = is_gpudirect ? nics_with_gpu_memory_of(culprit) : nics_of(culprit);
+  // `part` is the culprit's own, or one of its alternatives.
+  void add_to(Culprit& culprit, const Part& part) const {
+    const bool is_gpudirect = part == culprit.part && part.kind == PartKind::GpuDirect;
+    const std::vector<AccusedNic> nics =
+        is_gpudirect ? nics_with_gpu_memory_of(culprit) : nics_of(culprit, part);
     if (nics.empty()) return;
     std::vector<Part> causes = untested_uplinks(nics);
     if (const auto node = is_gpudirect ? std::nullopt : untested_node(nics))
@@ -67,15 +69,15 @@ class HiddenCauses {
 
  private:
   // Empty unless links between NICs are all that speaks against it.
-  [[nodiscard]] std::vector<AccusedNic> nics_of(const Culprit& culprit) const {
-    if (culprit.part.kind != PartKind::Nic && culprit.part.kind != PartKind::Host) return {};
+  [[nodiscard]] std::vector<AccusedNic> nics_of(const Culprit& culprit, const Part& part) const {
+    if (part.kind != PartKind::Nic && part.kind != PartKind::Host) return {};
     std::vector<AccusedNic> nics;
     for (const size_t number : culprit.symptoms) {
       const Symptom& symptom = judged_.faults.symptoms[number];
       const LinkHealth& health = judged_.links[symptom.link];
       if (!is_nic_link(health.link->type) || symptom.defect == Defect::Flawed) return {};
       for (const PartUse& use : symptom.candidates) {
-        if (use.part.kind == PartKind::Nic && host_of(use.part.rank) == host_of(culprit.part.rank))
+        if (use.part.kind == PartKind::Nic && host_of(use.part.rank) == host_of(part.rank))
           nics.push_back({use, &health});
       }
     }
@@ -186,7 +188,11 @@ class HiddenCauses {
 void add_hidden_causes(std::vector<Culprit>& culprits, const JudgedLinks& judged, const PartFinder& parts) {
   if (culprits.empty()) return;
   const HiddenCauses causes(judged, parts);
-  for (Culprit& culprit : culprits) causes.add_to(culprit);
+  for (Culprit& culprit : culprits) {
+    std::vector<Part> named = culprit.alternatives;
+    named.insert(named.begin(), culprit.part);
+    for (const Part& part : named) causes.add_to(culprit, part);
+  }
 }
 
 }  // namespace xferbench

@@ -103,7 +103,7 @@ class RailPaths {
   // narrow all over.
   [[nodiscard]] std::vector<UplinkGroup> groups_for_widespread_loss(std::vector<Reading> readings) const {
     std::erase_if(readings, [](const Reading& reading) { return reading.leaves_most_of_a_round; });
-    const std::vector<UplinkGroup> groups = choose(readings).groups;
+    std::vector<UplinkGroup> groups = choose(readings).groups;
     if (groups.empty()) return {group_of_all_hosts()};
     const UplinkGroup& first = groups.front();
     if (static_cast<double>(first.links.size()) >= kNearlyAll * static_cast<double>(failing_.size()))

@@ -182,7 +182,7 @@ TEST_F(RandomFaults, TheSameHoldsWhereOneFaultSpoilsTheTestsOfAnother) {
   for (const int number : {81,   89,   541,  744,  862,  967,  1002, 1160, 1270, 1275, 1425, 1463, 1575, 1615,
                            1635, 1745, 1873, 2066, 2110, 2229, 2460, 2560, 2721, 5226, 6598, 6690, 6762})
     check_case(number, random_shape(number, 1024));
-  for (const int number : {113, 147, 201, 239, 274, 286, 5006, 5058, 5134, 5153, 5559})
+  for (const int number : {113, 147, 201, 239, 274, 286, 5006, 5058, 5134, 5153, 5559, 7667})
     check_case(number, random_case_with_uplink(number, random_shape(number, 32)), false);
 }
 
