@@ -132,7 +132,8 @@ std::vector<PartUse> explained_members(const std::vector<PartUse>& members, cons
   std::vector<PartUse> explained;
   for (auto& [kind, fates] : by_kind) {
     std::ranges::sort(fates);
-    const auto [defect, share] = fates[fates.size() - 1 - fates.size() / 9].first;
+    // One in eight may seem milder than it is, if another fault left only a different test to measure it.
+    const auto [defect, share] = fates[fates.size() - 1 - fates.size() / 8].first;
     for (const auto& [fate, use] : fates) {
       if (fate >= Fate{defect, defect == Defect::Slow ? share * kClearlyWorse : 0}) explained.push_back(use);
     }

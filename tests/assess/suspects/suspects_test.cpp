@@ -87,6 +87,10 @@ TEST(Suspects, ALossThatAllHostLinksOfAHostOrACpuShareIsOneSuspect) {
   for (FleetFault& fault : with_nics) fault.piece = Piece::Switch;
   EXPECT_THAT(suspects_for(shape, with_nics), ElementsAre("R1 both"));
 
+  std::vector<FleetFault> with_memory = slow_links(0, 8, Slow);
+  with_memory.push_back({Piece::Memory, 1, 3, 0, Dead});
+  EXPECT_THAT(suspects_for(shape, with_memory), ElementsAre("R1 both", "R1/gpu3/memory both"));
+
   std::vector<FleetFault> with_worse = slow_links(0, 8, SlowOut);
   with_worse[2].share = 0.2;
   EXPECT_THAT(suspects_for(shape, with_worse), ElementsAre("R1 out", "R1/gpu2/hostlink out"));
