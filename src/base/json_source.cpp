@@ -61,7 +61,17 @@ std::string_view JsonSource::read_chunk() {
     if (count == 0) file_ = FileDescriptor();
     if (count > 0) filled += static_cast<size_t>(count);
   }
+  mend_line_ends({buffer_.get(), filled});
   return {buffer_.get(), filled};
+}
+
+// The parser ends a comment only at LF, so a CR by itself becomes one.
+void JsonSource::mend_line_ends(std::span<char> chunk) {
+  const std::string_view text(chunk.data(), chunk.size());
+  if (std::exchange(ended_in_return_, text.ends_with('\r')) && text.starts_with('\n')) chunk[0] = ' ';
+  for (size_t place = 0; (place = text.find('\r', place)) != std::string_view::npos; ++place) {
+    if (!text.substr(place).starts_with("\r\n")) chunk[place] = '\n';
+  }
 }
 
 std::string_view JsonSource::next_chunk() {

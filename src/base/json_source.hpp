@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -34,6 +35,7 @@ class JsonSource {
   };
 
   std::string_view read_chunk();
+  void mend_line_ends(std::span<char> chunk);
 
   std::string name_;
   std::string_view text_;  // what is left of a text that is no file
@@ -44,6 +46,7 @@ class JsonSource {
   std::string_view chunk_;
   Position chunk_start_;
   bool has_ended_ = false;
+  bool ended_in_return_ = false;  // of the chunk before
 };
 
 }  // namespace xferbench

@@ -105,6 +105,18 @@ TEST(JsonInput, AKeyMayRepeatOnlyInAnotherObject) {
               refuses_json_with("\"a\" appears twice"));
 }
 
+TEST(JsonInput, ACommentEndsWithAnyKindOfLineEnd) {
+  const ScratchFolder folder;
+  for (const char* end : {"\n", "\r\n", "\r"}) {
+    for (const size_t length : {0, 65532, 65533, 65534}) {
+      const std::string text = "//" + std::string(length, '-') + end + "7" + end;
+      EXPECT_EQ(JsonInput::load(folder.write("j", text), 1 << 20).integer(), 7);
+      EXPECT_THAT([&] { JsonInput::load(folder.write("j", text + "x"), 1 << 20); },
+                  refuses_json_with("line 3, column 1:"));
+    }
+  }
+}
+
 // A file is read in chunks of 64 KiB. Each byte of the text takes its turn at the start of the second.
 TEST(JsonInput, AChunkMayEndAnywhere) {
   const std::string text = "{\"n\u00E4me\": \"\\u20AC\u20AC\", /* c */\n\"x\": [-1, 12.5e1, true]}";
