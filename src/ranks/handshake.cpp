@@ -14,7 +14,7 @@
 namespace xferbench {
 namespace {
 
-constexpr std::string_view kProtocol = "xferbench rendezvous 3";
+constexpr std::string_view kProtocol = "xferbench rendezvous 4";
 constexpr const char* kForeignListener =
     "another program, or another version of xferbench, is listening there";
 
