@@ -26,7 +26,8 @@ bool names_standard_output(const std::string& path);
 std::string with_host_name(std::string path);
 
 // Where an output goes. The text for a regular file collects in a PartialFile, and takes the file's name when
-// it is committed. Standard output, a pipe or a device gets the text as it is written.
+// it is committed. Standard output, a pipe or a device gets the text as it is written, unless writes are
+// deferred.
 class OutputFile {
  public:
   // Throws InputError if the path cannot be written or another run writes it. What is there stays untouched.

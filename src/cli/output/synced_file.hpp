@@ -21,7 +21,7 @@ std::string cannot_write(const std::string& name);
 // Puts the name of a new or renamed file on disk, where the file system allows that.
 void sync_folder_of(const std::filesystem::path& file);
 
-// A file that only grows, and whose text is on disk within a second.
+// A file that only grows, and whose text is on disk within a second, unless it is appended without a sync.
 //
 // A sync takes as long as many small tests, and it would disturb a timed one. So append() syncs by itself, at
 // most twice a second. A thread does it only if text is still waiting when the second is over, as happens
