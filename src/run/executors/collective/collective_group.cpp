@@ -152,7 +152,10 @@ void CollectiveGroup::queue_one(CollectiveKind kind, const MemberCall& call) con
 }
 
 void CollectiveGroup::queue(CollectiveKind kind, std::span<const MemberCall> calls) {
-  for (const MemberCall& call : calls) call.member->arrival = Arrival::InCall;
+  // A member that has made one call has arrived. A later call may block because of the others.
+  for (const MemberCall& call : calls) {
+    if (call.member->arrival == Arrival::NotCalled) call.member->arrival = Arrival::InCall;
+  }
   as_one_group([&] {
     for (const MemberCall& call : calls) queue_one(kind, call);
   });
