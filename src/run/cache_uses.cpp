@@ -3,14 +3,22 @@
 #include <algorithm>
 
 #include "base/units.hpp"
+#include "run/executors/dma/copy_by_caller.hpp"
 
 namespace xferbench {
 namespace {
 
-// A runtime may let the CPU make a small copy, and the CPU encrypts the copies of a confidential GPU.
-bool needs_no_cpu(const Work& work, const GpuInfo& gpu) {
-  return !gpu.confidential &&
-         (runs_as_kernel(work.executor.kind) || work.bytes / std::max(work.sub_executors, 1) >= kMiB);
+// Whether a GPU or a NIC reaches this rank's memory without the help of a CPU.
+bool needs_no_cpu(const Work& work, const BufferSet& buffers) {
+  const Executor& executor = work.executor;
+  if (runs_on_nic(executor.kind)) {
+    const auto is_software = [](const Nic& nic) { return nic.place.path.empty(); };
+    return std::ranges::none_of(buffers.machine.nics, is_software);
+  }
+  if (!runs_on_gpu(executor.kind) || executor.rank != buffers.rank || work.with_storage) return false;
+  if (runs_as_kernel(executor.kind)) return true;
+  // A runtime may also let the CPU make a small copy.
+  return work.bytes / std::max(work.sub_executors, 1) >= kMiB && !needs_the_caller(work, buffers);
 }
 
 }  // namespace
@@ -24,11 +32,10 @@ CacheUses cache_uses_of(const Assignment& assignment, const BufferSet& buffers) 
       if (!buffers.is_local(ref.buffer)) return;
       const Buffer& buffer = buffers.at(ref.buffer);
       BufferUse& use = uses[buffer.home].emplace_back(BufferUse{ref.buffer, written});
-      use.by_device_alone = runs_on_nic(executor.kind);
-      if (!on_own_gpu) return;
-      use.gpu = executor.index;
+      if (on_own_gpu) use.gpu = executor.index;
+      // A NIC pins whatever memory it uses.
       use.by_device_alone =
-          traits_of(buffer.memory.kind).pinned && needs_no_cpu(work, buffers.machine.gpus.at(executor.index));
+          (traits_of(buffer.memory.kind).pinned || !on_own_gpu) && needs_no_cpu(work, buffers);
     };
     for (const BufferRef& ref : work.sources) note_use(ref, false);
     for (const BufferRef& ref : work.destinations) note_use(ref, true);

@@ -98,7 +98,7 @@ void TestRun::allocate(TestResult& result) {
   if (resources_.communicator.size() > 1) exchange_handles();
 
   cache_uses_ = cache_uses_of(layout_.assignment, buffers_);
-  // Each rank has a layout of its own, so the test decides whether all take this step.
+  // A test with storage is never divided among the ranks, so all of them take this step or none.
   const auto has_storage = [](const auto& entry) { return touches_storage(entry.second.route); };
   if (settings_.data.always_validate >= 0 && std::ranges::any_of(entries_of<Transfer>(test_), has_storage))
     phases_.step([&] { expect_users_data(buffers_, layout_.expectations, layout_.patterns); });

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "model/slices.hpp"
+#include "run/executors/dma/copy_by_caller.hpp"
 #include "run/executors/dma/dma_lead_in.hpp"
 #include "run/executors/job_factories.hpp"
 #include "run/executors/stream_job.hpp"
@@ -100,21 +101,6 @@ class DmaJob final : public StreamJob {
     return ranges;
   }
 
-  // The runtime stages, migrates or encrypts such memory with the calling thread, which events do not see.
-  [[nodiscard]] bool needs_the_caller(const Work& work) const {
-    const auto is_paged = [&](const BufferRef& ref) {
-      return !traits_of(context().buffers.at(ref.buffer).memory.kind).pinned;
-    };
-    const auto is_on_host = [&](const BufferRef& ref) {
-      return !is_gpu_memory(context().buffers.at(ref.buffer).memory.kind);
-    };
-    const bool from_host = is_on_host(work.sources[0]);
-    const bool to_host = std::ranges::any_of(work.destinations, is_on_host);
-    const bool encrypts = context().machine().gpus.at(work.executor.index).confidential;
-    return is_paged(work.sources[0]) || std::ranges::any_of(work.destinations, is_paged) ||
-           (encrypts ? from_host || to_host : from_host && to_host);
-  }
-
   LanePlan plan_lane(const Work& work) {
     const Settings& settings = context().settings;
     const Executor executor = work.executor;
@@ -123,7 +109,7 @@ class DmaJob final : public StreamJob {
     const bool through_hsa = !batched && (settings.dma.use_hsa || executor.sub_index);
 
     LanePlan plan{.gpu = executor.index, .steps = settings.run.subiterations * (batched ? 1 : ranges.size())};
-    plan.blocks_caller = through_hsa || needs_the_caller(work);
+    plan.blocks_caller = through_hsa || needs_the_caller(work, context().buffers);
     plan.bypasses_stream = through_hsa;
     plan.host_timed = plan.blocks_caller || !settings.run.use_events;
     plan.with_events = !plan.host_timed;
