@@ -17,7 +17,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 COMMAND = re.compile(r'(?:\$ )?((?:\w+=(?:"[^"]*"|\S*) )*(?:build/)?xferbench [a-z-].*)')
-NOT_FOR_HERE = re.compile(r"\b(PRESET|FILE|FOLDER|PAGE|SIZE|LINE)\b|TB_NUM_RANKS|TB_MASTER|\.\.\.")
+NOT_FOR_HERE = re.compile(r"\b(PRESET|FILE|FOLDER|PAGE|SIZE|LINE)\b|TB_NUM_RANKS|TB_RANK|TB_MASTER|\.\.\.")
 NO_HARDWARE = re.compile(
     r"(\[ERROR\]|could not test:) .*\b(needs|no) (\S+ ){0,4}(GPU|NIC|rank)s?\b|letters and devices allow"
 )
