@@ -219,11 +219,12 @@ TEST(Variations, PartitionsAreNotHeldToTheWholeMemoryAndEachLinkIsTestedOnce) {
               testing::ElementsAre("GPU 00 to GPU 04"));
 }
 
-TEST(Variations, SixteenHostsTakeOnlyThreeDistancesMoreThanFourAndNameTheirFaults) {
+TEST(Variations, SixteenHostsTakeOnlyTwoDistancesMoreThanFourAndNameTheirFaults) {
   const Cluster cluster = case_cluster("dgx-h100", 16);
   const ModelledCheck sound = run_modelled(cluster);
   EXPECT_TRUE(sound.passed) << sound.text;
-  EXPECT_EQ(sound.tests, run_modelled(case_cluster("dgx-h100", 4)).tests + 3);
+  // Sixteen hosts run the distances 8, 7, 4 and 2. Four run 2 and 1.
+  EXPECT_EQ(sound.tests, run_modelled(case_cluster("dgx-h100", 4)).tests + 2);
   const ModelledCheck faulty = run_modelled(cluster, {"R5/nic3:slow-out=0.9", "R11/gpu6/memory:slow=0.9"});
   EXPECT_THAT(std::set(faulty.accused.begin(), faulty.accused.end()),
               testing::ElementsAre("R11 GPU 06", "R5 NIC 03 to R6 NIC 03"));
