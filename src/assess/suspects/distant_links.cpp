@@ -17,9 +17,17 @@ const SurveyLink* sound_end(const SurveyedNic& port, const FaultMap& faults, con
   if (varies) return nullptr;
   const UseRecord record = faults.record_of(port.use);
   const auto gpu = std::ranges::find_if(port.with_gpu_memory, &LinkHealth::passes);
+  const auto fails_only_on_its_path = [&](const LinkHealth* health) {
+    const UseRecord way = faults.record_of(parts.uses_of(*health->link).tested.front());
+    return health->fails() && way.passed && !way.symptom;
+  };
   // With faulty host memory, only a link with a GPU's memory shows that the NIC is sound.
-  if (has_faulty_memory(port, faults, parts))
-    return gpu != port.with_gpu_memory.end() && !record.symptom ? (*gpu)->link : nullptr;
+  if (has_faulty_memory(port, faults, parts)) {
+    const auto sound = gpu != port.with_gpu_memory.end()
+                           ? gpu
+                           : std::ranges::find_if(port.with_gpu_memory, fails_only_on_its_path);
+    return sound != port.with_gpu_memory.end() && !record.symptom ? (*sound)->link : nullptr;
+  }
   if (!faults.uses.empty() && !record.passed) return nullptr;
   return gpu != port.with_gpu_memory.end() ? (*gpu)->link : port.with_host_memory->link;
 }

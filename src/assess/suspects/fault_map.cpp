@@ -23,8 +23,10 @@ class FaultLocator {
       if (counts) {
         uses_[i] = parts.uses_of(link);
         by_stage_.at(uses_[i].stage).push_back(i);
-        if (is_nic_link(link.type) && link.unusable.empty() && ranks_of(link).size() > 1)
+        if (is_nic_link(link.type) && link.unusable.empty() && ranks_of(link).size() > 1) {
           between_ranks_.emplace(ranks_of(link), i);
+          evidence_.note_working_nic(i);
+        }
       }
       rails_are_joined_ = rails_are_joined_ || (link.role == LinkRole::CrossRail && links[i].passes());
       if (link.role == LinkRole::OtherGpu && links[i].passes())

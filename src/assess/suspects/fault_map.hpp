@@ -24,6 +24,7 @@ struct UseRecord {
   double share = 0;       // and at least this part of what is usual
 
   double loopback_gbps = 0;  // of a NIC: what it gave when it sent to itself with host memory
+  double far_end_gbps = 0;   // of a NIC: what it gave with host memory while the other end used a GPU's
 
   std::optional<size_t> symptom;  // set if it is accused
   Defect defect = Defect::Slow;

@@ -41,10 +41,10 @@ int size_of_part(const Part& part) {
 }
 
 // RDMA with GPU memory does not cross the uplink of the switch at the GPU's end. At the far end, it does.
-bool stays_behind_switch(const Symptom& symptom, const Part& device) {
-  const Part& way = symptom.candidates.front().part;
-  return way.kind == PartKind::GpuDirect &&
-         (device.kind != PartKind::Nic || device == Part{PartKind::Nic, way.rank, way.index});
+bool stays_behind_switch(const Symptom& symptom, const PartUse& device) {
+  const PartUse way{{PartKind::GpuDirect, device.part.rank, device.part.index}, device.direction};
+  return symptom.candidates.front().part.kind == PartKind::GpuDirect &&
+         (device.part.kind != PartKind::Nic || std::ranges::count(symptom.candidates, way) > 0);
 }
 
 class Cover {
@@ -71,12 +71,9 @@ class Cover {
       if (support == SwitchFault::Support::Shown) shown_switches_.insert(part);
       for (const PartMember& member : members) {
         for (const size_t symptom : symptoms_of[member.use]) {
-          if (stays_behind_switch(faults.symptoms[symptom], member.use.part)) continue;
-          if (support == SwitchFault::Support::Possible) {
-            possible_switches_[symptom].insert(part);
-          } else {
-            add(part, symptom, member);
-          }
+          if (stays_behind_switch(faults.symptoms[symptom], member.use)) continue;
+          if (support != SwitchFault::Support::Shown) possible_switches_[symptom].insert(part);
+          if (support != SwitchFault::Support::Possible) add(part, symptom, member);
         }
       }
     }
@@ -198,7 +195,8 @@ class Cover {
       const auto is_possible = [&](size_t symptom) {
         return possible_switches_[symptom].contains(pcie_switch);
       };
-      if (std::ranges::all_of(culprit.symptoms, is_possible)) alternatives.insert(pcie_switch);
+      if (pcie_switch != part && std::ranges::all_of(culprit.symptoms, is_possible))
+        alternatives.insert(pcie_switch);
     }
     return alternatives;
   }

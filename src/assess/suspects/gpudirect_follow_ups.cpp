@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "assess/finding.hpp"
+#include "assess/suspects/host_memory.hpp"
 #include "assess/suspects/surveyed_nics.hpp"
 #include "assess/suspects/switch_faults.hpp"
 #include "topology/pcie.hpp"
@@ -178,8 +179,14 @@ class DetourFinder {
     return link;
   }
 
-  // The same detour on the next NIC whose way to its GPU has passed. Each host with a fault gets one if it
-  // can.
+  // Whether the host memory at the other end of its loopback is faulty.
+  [[nodiscard]] bool lacks_memory(const SurveyedNic& port) const {
+    const auto back = ports_.find({port.use.part, reversed(port.use.direction)});
+    return back != ports_.end() && has_faulty_memory(back->second, faults_, parts_);
+  }
+
+  // The same detour on the next NIC whose way to its GPU has passed, and that has sound memory for it. Each
+  // host with a fault gets one if it can.
   void add_sibling(Detour detour, const SurveyLink& link, const PartUse& use) {
     const std::string kind = fmt::format("{} {}", title_of(link), link.kind);
     if (!has_sibling_.emplace(kind, use.part.rank).second) return;
@@ -191,6 +198,7 @@ class DetourFinder {
       if (only_own_host && port.use.part.rank != use.part.rank) return;
       if (port.use.direction != use.direction || port.use.part == use.part || defect_of_part(port.use.part))
         continue;
+      if (detour != Detour::WithinGpu && lacks_memory(port)) continue;
       for (const LinkHealth* health : port.with_gpu_memory) {
         std::optional<SurveyLink> sibling =
             health->passes() ? link_by(detour, port, *health->link) : std::nullopt;

@@ -4,6 +4,7 @@
 #include <iterator>
 #include <optional>
 #include <set>
+#include <utility>
 
 namespace xferbench {
 namespace {
@@ -36,9 +37,14 @@ struct AccusedNic {
   [[nodiscard]] bool is_beaten_by(double gbps) const {
     return is_better_than_fault(gbps, failing->state == LinkHealth::State::Broken ? 0 : failing->best_gbps());
   }
+  // A loopback, or a flow that shares the fabric, may pass by a lower criterion and be just as slow. Copies
+  // both ways count as one of their two routes.
   [[nodiscard]] bool is_beaten_by(const LinkHealth& other) const {
+    const bool is_lenient =
+        other.link->shares_fabric() || (is_nic_link(other.link->type) && other.link->stays_in_nic());
+    const bool passes = other.passes() && (!is_lenient || other.best_gbps() >= failing->criterion_gbps);
     return other.state != LinkHealth::State::Broken && !other.figures.empty() &&
-           (other.passes() || is_beaten_by(other.best_gbps()));
+           (passes || is_beaten_by(other.best_gbps() / static_cast<double>(other.link->routes.size())));
   }
 };
 
@@ -129,12 +135,15 @@ class HiddenCauses {
           parts_.nic_use_of(link, nic.use.direction) != nic.use ||
           health->state == LinkHealth::State::Explained || health->shares_failure)
         return false;
-      return health->state == LinkHealth::State::Broken ||
-             (!health->figures.empty() && !nic.is_beaten_by(health->best_gbps()));
+      // A loopback that fares much worse shows another fault, in the NIC's other direction.
+      if (health->state == LinkHealth::State::Broken) return nic.failing->state == LinkHealth::State::Broken;
+      return !health->figures.empty() && !nic.is_beaten_by(health->best_gbps()) &&
+             !is_better_than_fault(nic.failing->best_gbps(), health->best_gbps());
     });
   }
 
-  // Of the longest run of hosts that may be cut off together with these NICs, and of their host alone.
+  // Of the longest run of hosts that may be cut off together with these NICs, and of their host alone. The
+  // NICs may be on the smaller or the larger side of an uplink, so each has its longest run.
   [[nodiscard]] std::vector<Part> untested_uplinks(std::vector<AccusedNic> nics) const {
     const auto ranks = static_cast<int>(parts_.cluster().size());
     std::erase_if(nics, [&](const AccusedNic& nic) { return fails_alike_by_itself(nic); });
@@ -149,16 +158,23 @@ class HiddenCauses {
       return std::vector<Part>();
     };
     std::vector<Part> uplinks;
-    for (int size = std::min(ranks / 2, kMostHostsCutOff); size > 1 && uplinks.empty(); --size)
-      uplinks = uplinks_of_run(size);
-    std::ranges::copy(uplinks_of_run(1), std::back_inserter(uplinks));
+    for (const auto& [least, most] :
+         {std::pair(2, ranks / 2), std::pair(ranks / 2 + 1, ranks - 1), std::pair(1, 1)}) {
+      std::vector<Part> of_run;
+      for (int size = std::min(most, kMostHostsCutOff); size >= least && of_run.empty(); --size)
+        of_run = uplinks_of_run(size);
+      std::ranges::copy(of_run, std::back_inserter(uplinks));
+    }
     return uplinks;
   }
 
-  // Nothing on its rail has crossed the edge of the run any better, and the NIC has not failed alike with a
-  // sound partner inside. Any cable could be the uplink of a single host, so there all rails must fail.
+  // The failing link crosses the edge of the run, nothing on its rail has done so any better, and the NIC has
+  // not failed alike with a sound partner inside. Any cable could be the uplink of a single host, so there
+  // all rails must fail.
   [[nodiscard]] bool is_cut_off_with(const AccusedNic& nic, const RankRun& run) const {
     const bool sends = nic.use.direction == Direction::Out;
+    const auto is_inside = [&](int rank) { return run.holds(rank); };
+    if (std::ranges::all_of(ranks_of(*nic.failing->link), is_inside)) return false;
     for (int step = 0; step < run.size; ++step) {
       for (const LinkHealth* health : links_of_host_[host_of((run.first + step) % run.ranks)]) {
         const SurveyLink& link = *health->link;

@@ -28,6 +28,12 @@ double share_of_usual(const LinkHealth& health) {
 // It stays within a NIC whose links in the survey lead to another.
 bool skips_port(const SurveyLink& link) { return link.stays_in_nic() && !link.loopback; }
 
+// Of a link with GPU memory at one end: whether this is the NIC that uses host memory.
+bool is_at_far_end(const PartUse& use, const LinkUses& uses) {
+  return use.part.kind == PartKind::Nic && uses.tested.size() == 1 &&
+         use.direction != uses.tested.front().direction;
+}
+
 Defect defect_of(const LinkHealth& health) {
   if (health.state == LinkHealth::State::Broken) return health.corrupts ? Defect::Corrupt : Defect::Dead;
   return health.link->flaw.empty() ? Defect::Slow : Defect::Flawed;
@@ -39,6 +45,14 @@ bool fares_no_worse(const LinkHealth& one, const LinkHealth& other) {
   const bool broken = one.state == LinkHealth::State::Broken;
   return broken == (other.state == LinkHealth::State::Broken) &&
          (broken || one.best_gbps() >= kExplainedShareOfOwnNic * other.best_gbps());
+}
+
+void LinkEvidence::note_working_nic(size_t link) {
+  const LinkHealth& health = links_[link];
+  if (health.figures.empty() || health.state == LinkHealth::State::Broken) return;
+  for (const PartUse& use : uses_[link].crossed) {
+    if (is_at_far_end(use, uses_[link])) working_nics_.insert(use);
+  }
 }
 
 void LinkEvidence::record(size_t link) {
@@ -70,14 +84,23 @@ void LinkEvidence::record(size_t link) {
   if (const auto node = node_behind(link); node && health.state == LinkHealth::State::Broken)
     ++broken_on_node_[node->part];
   for (const PartUse& use : uses_[link].crossed) {
-    if (use.part.kind == PartKind::Nic && !skips_port(*health.link))
-      gbps_through_port_[use] = std::max(gbps_through_port_[use], health.best_gbps());
+    if (use.part.kind == PartKind::Nic) record_crossed_nic(link, use);
     const UseRecord memory = use.part.kind == PartKind::GpuMemory ? map_.record_of(use) : UseRecord();
     if (!memory.symptom || memory.gbps == 0) continue;
     for (const LinkFigure& figure : health.figures)
       memory_load_[{figure.where.test, use.part}] +=
           figure.gbps / static_cast<double>(health.link->routes.size()) / memory.gbps;
   }
+}
+
+// Of a link with GPU memory. One that passes without the port says nothing of a NIC that fails with it.
+void LinkEvidence::record_crossed_nic(size_t link, const PartUse& nic) {
+  const LinkHealth& health = links_[link];
+  if (!skips_port(*health.link))
+    gbps_through_port_[nic] = std::max(gbps_through_port_[nic], health.best_gbps());
+  if (!is_at_far_end(nic, uses_[link]) || (skips_port(*health.link) && !health.fails())) return;
+  double& gbps = map_.uses[nic].far_end_gbps;
+  gbps = std::max(gbps, health.best_gbps());
 }
 
 // A GPU's host link pairs with its NIC in the same direction, or with another GPU's in the opposite one.
@@ -168,6 +191,10 @@ std::vector<PartUse> LinkEvidence::candidates_for_slowness(size_t link) const {
   std::vector<PartUse> candidates = uses.tested;
   std::erase_if(candidates, [&](const PartUse& use) {
     const UseRecord record = map_.record_of(use);
+    // A read without siblings may pass by its floor alone, and be just as slow.
+    if (use.part.kind == PartKind::PeerReads && links_[link].link->role == LinkRole::Survey &&
+        links_[link].best_gbps() >= kKeepsUpShare * record.gbps)
+      return false;
     // A link without sound siblings overstates its share, so the figure must be higher too.
     return record.passed || (record.share > std::max(share, least.share) * kSameFigure &&
                              record.gbps > links_[link].best_gbps() * kSameFigure);
@@ -180,8 +207,10 @@ std::vector<PartUse> LinkEvidence::candidates_for_slowness(size_t link) const {
 void LinkEvidence::add_untested_parts(Symptom& symptom) const {
   for (const PartUse& use : uses_[symptom.link].crossed) {
     const UseRecord record = map_.record_of(use);
-    const bool was_faster = record.passed || std::max(record.gbps, record.loopback_gbps) >
-                                                 links_[symptom.link].best_gbps() * kSameFigure;
+    const double gbps = links_[symptom.link].best_gbps();
+    const double loopback_margin = skips_port(*links_[symptom.link].link) ? kSameFigure : kFasterWithoutPort;
+    const bool was_faster =
+        record.passed || record.gbps > gbps * kSameFigure || record.loopback_gbps > gbps * loopback_margin;
     const bool has_done_better = symptom.defect == Defect::Slow ? was_faster : record.measured;
     if ((use.part.kind == PartKind::Nic || use.part.kind == PartKind::HostLink) && !has_done_better)
       symptom.candidates.push_back(use);
@@ -214,7 +243,8 @@ Symptom LinkEvidence::symptom_of(size_t link) {
   } else if (!uses_[link].both_ways) {
     std::erase_if(symptom.candidates, [&](const PartUse& use) {
       const UseRecord record = map_.record_of(use);
-      return symptom.defect == Defect::Flawed ? record.passed : record.measured;
+      return symptom.defect == Defect::Flawed ? record.passed
+                                              : record.measured || working_nics_.contains(use);
     });
   }
   // A NIC that fails by itself is at fault only in a direction that fails with its partner too.
@@ -225,8 +255,8 @@ Symptom LinkEvidence::symptom_of(size_t link) {
     in_doubt_.insert(symptom.candidates.begin(), symptom.candidates.end());
   }
   // A read that stands in for a write is held against the link. The survey judges the reads themselves.
-  if (links_[link].link->role == LinkRole::FollowUp && symptom.candidates.size() == 1 &&
-      symptom.candidates.front().part.kind == PartKind::PeerReads)
+  const auto is_read = [](const PartUse& use) { return use.part.kind == PartKind::PeerReads; };
+  if (links_[link].link->role == LinkRole::FollowUp && std::ranges::all_of(symptom.candidates, is_read))
     symptom.candidates.clear();
   // The link works with another node. One failure might be chance, but not several on the same node.
   if (const auto node = node_behind(link);

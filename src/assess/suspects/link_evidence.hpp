@@ -23,6 +23,9 @@ class LinkEvidence {
   LinkEvidence(std::span<const LinkHealth> links, std::span<const LinkUses> uses, FaultMap& map)
       : links_(links), uses_(uses), map_(map) {}
 
+  // For each link between two ranks' NICs, before any is recorded. Where other faults break all of a NIC's
+  // links with host memory, one with its partner's GPU may still show that it works.
+  void note_working_nic(size_t link);
   // Enters the link's figures in the map's records of the parts that it tests.
   void record(size_t link);
   // Whether the link got about all that this crossed part can give.
@@ -32,6 +35,7 @@ class LinkEvidence {
 
  private:
   void add_untested_parts(Symptom& symptom) const;
+  void record_crossed_nic(size_t link, const PartUse& nic);
   void record_peer_traffic(size_t link);
   [[nodiscard]] PartUse slowest_of(const std::vector<PartUse>& uses) const;
   [[nodiscard]] double with_other_node(const PartUse& use) const;
@@ -45,6 +49,7 @@ class LinkEvidence {
   // By test: the share of a slow memory's rate that it used.
   std::map<std::pair<size_t, Part>, double> memory_load_;
   std::set<Part> slow_loopbacks_;
+  std::set<PartUse> working_nics_;
   std::set<PartUse> in_doubt_;          // of NICs, after a link between two of them has failed
   std::map<Part, int> broken_on_node_;  // host links
   std::map<PartUse, double> gbps_with_other_node_;

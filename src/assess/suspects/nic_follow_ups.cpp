@@ -146,10 +146,13 @@ class NicTestPlanner {
     for (const auto& [use, port] : partners_.ports()) {
       const UseRecord nic = faults_.record_of(use);
       for (const LinkHealth* health : port.with_gpu_memory) {
-        // Without a figure for host memory, nothing shows that the network between the two NICs is sound.
+        // Without a figure for host memory, nothing shows that the network between the two NICs is sound. So
+        // the link runs with another partner, and again once the NIC has passed with one.
         if (health->fails() && !nic.passed && !nic.proven &&
             partners_.trials.gpu_follow_ups[{health->link->type, use}] == 0)
           add(port, *health->link, partners_.sound_partner(port, health->link->type));
+        if (health->fails() && !port.with_host_memory->passes())
+          add(port, *health->link, partners_.partner_that_passed(port, health->link->type));
         if (health->state != LinkHealth::State::Explained) continue;
         const LinkUses uses = parts_.uses_of(*health->link);
         const auto is_accused_gpu = [&](const PartUse& crossed) {

@@ -25,6 +25,7 @@ NicPartners::NicPartners(const JudgedLinks& judged, const PartFinder& parts, boo
     if (!is_nic_link(link.type) || link.routes.front().destinations.empty()) continue;
     trials.all.emplace(link.type, parts.nic_use_of(link, Direction::Out),
                        parts.nic_use_of(link, Direction::In));
+    if (link.type == LinkClass::Nic && health.passes() && !link.shares_fabric()) note_pass(link);
     if (link.role == LinkRole::Retry) trials.retried.insert(parts.nic_use_of(link, Direction::Out));
     if (link.role == LinkRole::OtherNode)
       trials.with_other_node.emplace(link.type, parts.nic_use_of(link, Direction::Out),
@@ -42,6 +43,15 @@ NicPartners::NicPartners(const JudgedLinks& judged, const PartFinder& parts, boo
     trials.rails_are_joined = trials.rails_are_joined || health.passes();
   }
   across_rails_ = across_rails && (trials.rails_are_joined || trials.crossed.empty());
+}
+
+void NicPartners::note_pass(const SurveyLink& link) {
+  for (const Direction direction : {Direction::Out, Direction::In}) {
+    const PartUse use = parts_.nic_use_of(link, direction);
+    const auto partner = ports_.find(parts_.nic_use_of(link, reversed(direction)));
+    if (partner != ports_.end() && partner->first.part != use.part && !lacks_memory(partner->second))
+      passed_with_.emplace(use, &partner->second);
+  }
 }
 
 bool NicPartners::lacks_memory(const SurveyedNic& port) const {
@@ -129,6 +139,12 @@ const SurveyedNic* NicPartners::next_on_own_host(const SurveyedNic& port) {
   const auto step = wanted == Direction::In ? 1 : std::ssize(own) - 1;
   const SurveyedNic* partner = own[(same - own.begin() + step) % std::ssize(own)];
   return is_new(LinkClass::Nic, port, *partner) ? partner : nullptr;
+}
+
+// With host memory, so the network between the two is known to be sound.
+const SurveyedNic* NicPartners::partner_that_passed(const SurveyedNic& port, LinkClass type) const {
+  const auto found = passed_with_.find(port.use);
+  return found != passed_with_.end() && is_new(type, port, *found->second) ? found->second : nullptr;
 }
 
 // The next one, and if that has a fault of its own, a sound one.

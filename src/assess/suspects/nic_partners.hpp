@@ -47,12 +47,14 @@ class NicPartners {
   const SurveyedNic* sound_partner(const SurveyedNic& port, LinkClass type);
   const SurveyedNic* partner_on_another_rail(const SurveyedNic& port, LinkClass type);
   const SurveyedNic* partner_on_own_host(const SurveyedNic& port);
+  [[nodiscard]] const SurveyedNic* partner_that_passed(const SurveyedNic& port, LinkClass type) const;
 
   NicTrials trials;
 
  private:
   using PortList = std::vector<const SurveyedNic*>;
 
+  void note_pass(const SurveyLink& link);
   const SurveyedNic* sound_partner_on(int host, const SurveyedNic& port, LinkClass type);
   const SurveyedNic* next_on_own_host(const SurveyedNic& port);
 
@@ -63,6 +65,7 @@ class NicPartners {
   std::map<std::pair<int, Direction>, PortList> on_host_;
   std::map<std::pair<int, Direction>, std::map<PartUse, const SurveyedNic*>> free_;  // sound ones, by rail
   std::map<const SurveyedNic*, size_t> tests_of_;
+  std::map<PartUse, const SurveyedNic*> passed_with_;  // its first such partner that has sound memory
   bool across_rails_ = false;
 };
 

@@ -28,7 +28,7 @@ std::pair<int, int> gpus_at_ends(const Route& route) {
           route.destinations.empty() ? route.executor.index : route.destinations[0].index};
 }
 
-void sort_out_pair(LinkUses& uses, const SurveyLink& link) {
+void sort_out_pair(LinkUses& uses, const SurveyLink& link, const Machine& machine) {
   const auto [from, to] = gpus_at_ends(link.routes.front());
   const auto at_both_ends = [&, sender = from, receiver = to](PartKind kind) {
     uses.tested = {{{kind, link.rank(), sender}, Direction::Out},
@@ -51,8 +51,11 @@ void sort_out_pair(LinkUses& uses, const SurveyLink& link) {
     take_as_tested(
         uses, [](PartKind kind) { return kind == PartKind::FabricPort || kind == PartKind::DirectLink; });
     // Without the receiver's memory, only a read can test the link.
-    if (link.type == LinkClass::PeerRead)
-      uses.tested.push_back({{PartKind::PeerReads, link.rank(), to}, Direction::In});
+    if (link.type != LinkClass::PeerRead) return;
+    uses.tested.push_back({{PartKind::PeerReads, link.rank(), to}, Direction::In});
+    // A third GPU would show in the survey whether the sender can be read.
+    if (machine.gpus.size() == 2)
+      uses.tested.push_back({{PartKind::PeerReads, link.rank(), from}, Direction::Out});
   }
 }
 
@@ -171,7 +174,7 @@ LinkUses PartFinder::uses_of(const SurveyLink& link) const {
     uses.stage = 1;
     take_kind_as_tested(uses, PartKind::HostLink);
   } else if (is_peer_link(link.type)) {
-    sort_out_pair(uses, link);
+    sort_out_pair(uses, link, cluster_->at(link.rank()));
   } else if (link.type == LinkClass::Nic) {
     uses.stage = 2;
     take_kind_as_tested(uses, PartKind::Nic);

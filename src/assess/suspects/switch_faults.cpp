@@ -61,8 +61,10 @@ class SwitchExamination {
       affected_cards.insert(card);
       const std::optional<double> with_peer = best_peer_gbps(use);
       // A NIC moves data alike with both memories. A GPU's own copies may be less efficient than a peer's.
+      // One that is not accused may have been held back by host memory, so it must beat the uplink too.
+      const double with_host = accused ? gbps_of(use) : std::max(gbps_of(use), uplink_gbps_);
       const bool better_with_peer =
-          with_peer.value_or(0) > gbps_of(use) * (use.part.kind == PartKind::Nic ? 1.05 : 1.15);
+          with_peer.value_or(0) > with_host * (use.part.kind == PartKind::Nic ? 1.05 : 1.15);
       shown = shown || better_with_peer;
       // Devices take their orders from the host, so with a dead uplink they may not reach each other either.
       if (with_peer && (!accused || record.defect != Defect::Dead))
@@ -103,10 +105,11 @@ class SwitchExamination {
             faults_.symptoms[*record.symptom].link == faults_.symptoms[*back.symptom].link);
   }
 
+  // On its way to the host. A NIC whose partner has slow host memory shows that only with the partner's GPU.
   [[nodiscard]] double gbps_of(const PartUse& use) const {
     const UseRecord record = faults_.record_of(use);
     if (is_slow_only_by_loopback(use)) return record.loopback_gbps;
-    return record.symptom && record.defect != Defect::Slow ? 0 : record.gbps;
+    return record.symptom && record.defect != Defect::Slow ? 0 : std::max(record.gbps, record.far_end_gbps);
   }
 
   // With another device behind this switch. Empty if that was not tested.

@@ -14,6 +14,7 @@
 #include "assess/suspects/link_evidence.hpp"
 #include "assess/suspects/paths_between_hosts.hpp"
 #include "assess/suspects/rail_paths.hpp"
+#include "assess/suspects/uplink_paths.hpp"
 #include "assess/suspects/uplink_sides.hpp"
 
 namespace xferbench {
@@ -193,6 +194,7 @@ void add_paths_across_edges(std::vector<UplinkGroup>& groups, std::span<const Li
           std::ranges::any_of(alone, [&](size_t link) { return fares_no_worse(health, links[link]); });
       if (symptom.only_this_path || is_held_back) add_missing(group.links, {symptom.link});
     }
+    add_missing(group.links, links_held_back_by(group, links, faults));
   }
 }
 

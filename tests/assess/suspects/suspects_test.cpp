@@ -63,6 +63,28 @@ TEST(Suspects, AFaultHidesNoOtherOnItsPath) {
               ElementsAre("R2 both", "R2/nic1 both"));
 }
 
+TEST(Suspects, ASlowSwitchIsNotTakenForAFaultOfAPartnerThatHasSlowHostMemory) {
+  EXPECT_THAT(suspects_for({.hosts = 3, .gpus = 4, .nics = 4, .rails_are_joined = false},
+                           {{Piece::Host, 1, 0, 3, Lost},
+                            {Piece::Switch, 2, 0, 0, Slow, 0.75},
+                            {Piece::Node, 0, 0, 0, Slow, 0.2}}),
+              ElementsAre("R1 both", "R0/numa0 both", "R2/switch0 both"));
+}
+
+TEST(Suspects, ASlowUplinkIsNotTakenForGpuDirectOnAHostThatHasSlowHostMemory) {
+  const FleetFault uplink{.piece = Piece::Uplink, .host = 0, .index = 2, .share = 0.3, .rail = 0};
+  EXPECT_THAT(suspects_for({.hosts = 5, .gpus = 4, .nics = 4}, {uplink, {Piece::Node, 4, 0, 0, Slow, 0.03}}),
+              ElementsAre("R3-R4/uplink both or R0-R2/uplink", "R4/numa0 both"));
+}
+
+TEST(Suspects, ADetourIsHeldAgainstANicThatHasSoundHostMemory) {
+  EXPECT_THAT(suspects_for({.mesh = true, .hosts = 7, .gpus = 4, .nics = 4, .rails_are_joined = false},
+                           {{Piece::GpuDirect, 3, 2, 0, Slow, 0.72},
+                            {Piece::Gpu, 3, 2, 0, Corrupt},
+                            {Piece::Node, 4, 0, 0, Corrupt}}),
+              ElementsAre("R3/gpu2 both", "R3/nic2/gpudirect both", "R4/numa0 both"));
+}
+
 TEST(Suspects, ASecondNumaNodeTellsLinksFromMemory) {
   const FleetShape shape{.gpus = 2, .nics = 2};
   EXPECT_THAT(suspects_for(shape, {{Piece::Node}}), ElementsAre("R0/numa0 both"));
