@@ -136,6 +136,7 @@ TEST(Uplinks, TwoWithHalfOfTheHostsBetweenThemFail) {
 TEST(Uplinks, ANetworkThatIsSlowBetweenAllHostsAccusesNoNic) {
   for (const int hosts : {3, 4, 9}) {
     std::vector<FleetFault> uplinks;
+    uplinks.reserve(hosts);
     for (int host = 0; host < hosts; ++host) uplinks.push_back({Piece::Uplink, host, host});
     EXPECT_THAT(suspects_for({.hosts = hosts, .gpus = 4, .nics = 4}, uplinks),
                 ElementsAre(fmt::format("R0-R{}/uplink both", hosts - 1)));
