@@ -167,6 +167,17 @@ class Cover {
     return culprit;
   }
 
+  // The parts of this kind that explain the culprit's symptoms between them. Empty if they leave any.
+  [[nodiscard]] std::set<Part> other_explainers_of(const Culprit& culprit, PartKind kind) const {
+    std::set<Part> others;
+    for (const size_t symptom : culprit.symptoms) {
+      const auto other = std::ranges::find(explainers_[symptom], kind, &Part::kind);
+      if (other == explainers_[symptom].end()) return {};
+      others.insert(*other);
+    }
+    return others;
+  }
+
   [[nodiscard]] std::set<Part> alternatives_to(const Culprit& culprit) const {
     const Part& part = culprit.part;
     const bool is_shown = shown_switches_.contains(part);
@@ -185,6 +196,16 @@ class Cover {
     }
     if (part.kind == PartKind::PcieSwitch && !is_shown)
       alternatives.insert(culprit.members.begin(), culprit.members.end());
+
+    if (part.kind == PartKind::Host) alternatives.merge(other_explainers_of(culprit, PartKind::Rail));
+    // A NIC that only links with GPU memory accuse may be no more than what two other faults have in common.
+    if (part.kind == PartKind::Nic && !other_explainers_of(culprit, PartKind::GpuDirect).empty()) {
+      for (const size_t symptom : culprit.symptoms) {
+        for (const PartUse& use : faults_.symptoms[symptom].candidates) {
+          if (use.part != part) alternatives.insert(use.part);
+        }
+      }
+    }
 
     // Only a GPU's host link is tested with a second NUMA node.
     if (is_shown && std::ranges::count(culprit.members, PartKind::HostLink, &Part::kind) == 0) {

@@ -139,7 +139,7 @@ std::vector<SurveyLink> links_from_other_nodes(const JudgedLinks& judged, const 
     const SurveyLink& link = *health.link;
     if (!is_one_way_host_link(link.type)) continue;
     if (link.role == LinkRole::OtherNode) tried.emplace(link.type, link.routes.front().executor);
-    if (link.role != LinkRole::Survey) continue;
+    if (link.role != LinkRole::Survey && link.role != LinkRole::FollowUp) continue;
     if (health.passes()) sound_nodes.emplace(link.type, link.rank(), host_memory_of(link).index);
     if (health.fails() && !health.shares_failure && link.unusable.empty()) failing.push_back(&link);
   }

@@ -18,10 +18,11 @@ struct RankRun {
   int ranks = 0;  // of the cluster
 
   [[nodiscard]] bool holds(int rank) const { return (rank - first + ranks) % ranks < size; }
+  [[nodiscard]] RankRun rest() const { return {(first + size) % ranks, ranks - size, ranks}; }
   // An uplink is named for each of its sides that does not go round.
   [[nodiscard]] std::vector<Part> uplinks() const {
     std::vector<Part> sides;
-    for (const RankRun& side : {*this, RankRun{(first + size) % ranks, ranks - size, ranks}}) {
+    for (const RankRun& side : {*this, rest()}) {
       if (side.first + side.size <= ranks)
         sides.push_back({PartKind::Uplink, side.first, side.first + side.size - 1});
     }
@@ -33,15 +34,16 @@ struct RankRun {
 struct AccusedNic {
   PartUse use;
   const LinkHealth* failing = nullptr;
+  double best_gbps = 0;  // of all its failing links, since that one may have shared an uplink with others
+  bool has_fault_in_other_direction = false;  // for which another part is named
 
   [[nodiscard]] bool is_beaten_by(double gbps) const {
-    return is_better_than_fault(gbps, failing->state == LinkHealth::State::Broken ? 0 : failing->best_gbps());
+    return is_better_than_fault(gbps, failing->state == LinkHealth::State::Broken ? 0 : best_gbps);
   }
-  // A loopback, or a flow that shares the fabric, may pass by a lower criterion and be just as slow. Copies
-  // both ways count as one of their two routes.
+  // A link between NICs may pass by a lower criterion and be just as slow. Copies both ways count as one of
+  // their two routes.
   [[nodiscard]] bool is_beaten_by(const LinkHealth& other) const {
-    const bool is_lenient =
-        other.link->shares_fabric() || (is_nic_link(other.link->type) && other.link->stays_in_nic());
+    const bool is_lenient = is_nic_link(other.link->type) || other.link->shares_fabric();
     const bool passes = other.passes() && (!is_lenient || other.best_gbps() >= failing->criterion_gbps);
     return other.state != LinkHealth::State::Broken && !other.figures.empty() &&
            (passes || is_beaten_by(other.best_gbps() / static_cast<double>(other.link->routes.size())));
@@ -76,15 +78,24 @@ class HiddenCauses {
  private:
   // Empty unless links between NICs are all that speaks against it.
   [[nodiscard]] std::vector<AccusedNic> nics_of(const Culprit& culprit, const Part& part) const {
-    if (part.kind != PartKind::Nic && part.kind != PartKind::Host) return {};
+    const bool is_rail = part.kind == PartKind::Rail && part == culprit.part;
+    if (part.kind != PartKind::Nic && part.kind != PartKind::Host && !is_rail) return {};
+    const auto is_its_own = [&](const Part& nic) {
+      return is_rail ? std::ranges::binary_search(culprit.members, nic)
+                     : host_of(nic.rank) == host_of(part.rank);
+    };
     std::vector<AccusedNic> nics;
     for (const size_t number : culprit.symptoms) {
       const Symptom& symptom = judged_.faults.symptoms[number];
       const LinkHealth& health = judged_.links[symptom.link];
       if (!is_nic_link(health.link->type) || symptom.defect == Defect::Flawed) return {};
       for (const PartUse& use : symptom.candidates) {
-        if (use.part.kind == PartKind::Nic && host_of(use.part.rank) == host_of(part.rank))
-          nics.push_back({use, &health});
+        if (use.part.kind != PartKind::Nic || !is_its_own(use.part)) continue;
+        const UseRecord record = judged_.faults.record_of(use);
+        const std::optional<size_t> back =
+            judged_.faults.record_of({use.part, reversed(use.direction)}).symptom;
+        nics.push_back({use, &health, std::max(health.best_gbps(), record.passed ? 0 : record.gbps),
+                        back && std::ranges::count(culprit.symptoms, *back) == 0});
       }
     }
     return nics;
@@ -101,7 +112,8 @@ class HiddenCauses {
         continue;
       if (ranks_of(*health.link).size() < 2) return {};
       const bool sends = health.link->type == LinkClass::NicFromGpu;
-      nics.push_back({parts_.nic_use_of(*health.link, sends ? Direction::Out : Direction::In), &health});
+      nics.push_back({parts_.nic_use_of(*health.link, sends ? Direction::Out : Direction::In), &health,
+                      health.best_gbps()});
     }
     return nics;
   }
@@ -129,6 +141,7 @@ class HiddenCauses {
   }
 
   [[nodiscard]] bool fails_alike_by_itself(const AccusedNic& nic) const {
+    if (nic.has_fault_in_other_direction) return false;  // which spoils a loopback too
     return std::ranges::any_of(links_of_host_[host_of(nic.use.part.rank)], [&](const LinkHealth* health) {
       const SurveyLink& link = *health->link;
       if (link.type != LinkClass::Nic || !link.stays_in_nic() ||
@@ -152,8 +165,10 @@ class HiddenCauses {
     const auto uplinks_of_run = [&](int size) {
       for (int before = 0; before < size; ++before) {
         const RankRun run{(rank - before + ranks) % ranks, size, ranks};
-        if (std::ranges::all_of(nics, [&](const AccusedNic& nic) { return is_cut_off_with(nic, run); }))
-          return run.uplinks();
+        const auto is_cut_off = [&](const AccusedNic& nic) {
+          return is_cut_off_with(nic, run.holds(nic.use.part.rank) ? run : run.rest());
+        };
+        if (std::ranges::all_of(nics, is_cut_off)) return run.uplinks();
       }
       return std::vector<Part>();
     };

@@ -13,6 +13,7 @@ namespace xferbench {
 namespace {
 
 constexpr double kClearlyWorse = 0.8;  // of the share that the other members give
+constexpr double kSameShare = 0.02;    // sound siblings differ by this much
 
 // Members that one fault would all affect. A host has several such sets: its GPUs, its NICs, and so on.
 struct MemberSet {
@@ -113,7 +114,9 @@ bool is_faulty_throughout(const MemberSet& set, const std::vector<PartUse>& memb
   if (set.whole.kind == PartKind::Rail && accused > std::max<size_t>(2, members.size() / 2)) return true;
   return accused > 0 && std::ranges::all_of(members, [&](const PartUse& use) {
            const UseRecord record = faults.record_of(use);
-           return record.symptom || !record.passed || trails_alike(record, mildest);
+           // Where all NICs are near their floor, it is chance which of them pass.
+           const bool is_as_slow = set.of == PartKind::Nic && record.share <= mildest + kSameShare;
+           return record.symptom || !record.passed || is_as_slow || trails_alike(record, mildest);
          });
 }
 

@@ -205,12 +205,16 @@ std::vector<PartUse> LinkEvidence::candidates_for_slowness(size_t link) const {
 
 // A link with GPU memory singles out GPUDirect only if its NICs and its host link have done better elsewhere.
 void LinkEvidence::add_untested_parts(Symptom& symptom) const {
+  const double gbps = links_[symptom.link].best_gbps();
+  const double loopback_margin = skips_port(*links_[symptom.link].link) ? kSameFigure : kFasterWithoutPort;
+  // If GPUDirect is faster elsewhere too, a faster loopback does not set it apart from the NIC's port.
+  const bool loopback_tells = map_.record_of(symptom.candidates.front()).gbps <= gbps * kFasterWithoutPort;
   for (const PartUse& use : uses_[symptom.link].crossed) {
     const UseRecord record = map_.record_of(use);
-    const double gbps = links_[symptom.link].best_gbps();
-    const double loopback_margin = skips_port(*links_[symptom.link].link) ? kSameFigure : kFasterWithoutPort;
-    const bool was_faster =
-        record.passed || record.gbps > gbps * kSameFigure || record.loopback_gbps > gbps * loopback_margin;
+    // A NIC may pass by a low floor alone, and be just as slow.
+    const bool is_as_slow = use.part.kind == PartKind::Nic && gbps >= kKeepsUpShare * record.gbps;
+    const bool was_faster = (record.passed && !is_as_slow) || record.gbps > gbps * kSameFigure ||
+                            (loopback_tells && record.loopback_gbps > gbps * loopback_margin);
     const bool has_done_better = symptom.defect == Defect::Slow ? was_faster : record.measured;
     if ((use.part.kind == PartKind::Nic || use.part.kind == PartKind::HostLink) && !has_done_better)
       symptom.candidates.push_back(use);

@@ -44,6 +44,8 @@ class NicTestPlanner {
       add(port, *port.with_host_memory->link, partner);
       if (record.symptom && (record.proven ? partners_.all_fail_on_host_of(port) : partner == nullptr))
         add_loopback(port);
+      // The faults of its partners may hide that it shares them, as on a dead rail.
+      if (!record.symptom && !record.measured && partner == nullptr) add_loopback(port);
     }
     add_gpu_links();
     if (has_few_hosts()) retry_paths();

@@ -31,7 +31,10 @@ class RailPaths {
       paths_at_[place_of(ends.front())].push_back({link, place_of(ends.back()), Direction::Out});
       paths_at_[place_of(ends.back())].push_back({link, place_of(ends.front()), Direction::In});
       if (fails(links[link])) failing_.insert(link);
-      if (is_farthest(link)) ++farthest_count_;
+      if (is_farthest(link)) {
+        ++farthest_count_;
+        greatest_distance_ = links[link].link->distance;
+      }
       if (links[link].link->role == LinkRole::Distant)
         surplus_by_round_[links[link].link->round] += failing_.contains(link) ? 1 : -1;
     }
@@ -226,7 +229,8 @@ class RailPaths {
           if (path.direction != direction || (path.far_place >= first && path.far_place < end)) continue;
           const bool fails = failing_.contains(path.link);
           const SurveyLink& link = *links_[path.link].link;
-          const bool is_distant = link.distance >= smaller_side || link.role == LinkRole::FollowUp;
+          const bool is_distant =
+              link.distance >= std::min(smaller_side, greatest_distance_) || link.role == LinkRole::FollowUp;
           ++across;
           if (link.role == LinkRole::Distant) surplus_within_sides[link.round] -= fails ? 1 : -1;
           distant += is_distant ? 1 : 0;
@@ -255,6 +259,7 @@ class RailPaths {
   std::set<size_t> failing_;
   std::map<int, int> surplus_by_round_;  // the distant links that fail, less those that pass
   int farthest_count_ = 0;
+  int greatest_distance_ = std::numeric_limits<int>::max();  // among the hosts that have distant links
   size_t link_count_ = 0;
 };
 

@@ -168,10 +168,8 @@ void add_group(std::vector<UplinkGroup>& groups, UplinkGroup group) {
         2 * all.size() > 3 * std::min(other.ranks.size(), group.ranks.size()))
       continue;
     other.ranks = std::move(all);
-    add_missing(other.rails, group.rails);
-    add_missing(other.links, group.links);
+    other.take_failures_of(group);
     if (other.direction != group.direction) other.direction = Direction::Both;
-    other.may_be_design = other.may_be_design && group.may_be_design;
     return;
   }
   groups.push_back(std::move(group));
@@ -199,6 +197,12 @@ void add_paths_across_edges(std::vector<UplinkGroup>& groups, std::span<const Li
 }
 
 }  // namespace
+
+void UplinkGroup::take_failures_of(const UplinkGroup& other) {
+  add_missing(rails, other.rails);
+  add_missing(links, other.links);
+  may_be_design = may_be_design && other.may_be_design;
+}
 
 std::vector<UplinkGroup> judge_distant_links(std::span<LinkHealth> links, FaultMap& faults,
                                              const std::optional<HealthLimits>& limits,
@@ -232,6 +236,7 @@ std::vector<UplinkGroup> judge_distant_links(std::span<LinkHealth> links, FaultM
       add_group(groups, std::move(group));
     }
   }
+  join_groups_of_one_edge(groups, links);
   add_paths_across_edges(groups, links, faults);
   std::set<size_t> grouped;
   for (const UplinkGroup& group : groups) grouped.insert(group.links.begin(), group.links.end());

@@ -26,6 +26,8 @@ struct UplinkGroup : UplinkSide {
   std::vector<UplinkSide> other_sides;  // that explain the same links
   bool holds_all_hosts = false;         // the paths among them fail, and no smaller group explains that
   bool may_be_design = false;  // a fabric that is built with this one narrow place would look the same
+
+  void take_failures_of(const UplinkGroup& other);  // its hosts stay as they are
 };
 
 // Judges the Distant links, each against those of its distance. A sound fabric under full load has slow flows

@@ -1,6 +1,7 @@
 #include "assess/suspects/uplink_sides.hpp"
 
 #include <algorithm>
+#include <cstddef>
 #include <map>
 #include <optional>
 #include <tuple>
@@ -19,7 +20,6 @@ struct EdgeFlow {
   int from = 0;
   int to = 0;
   bool is_slow = false;
-  std::optional<int> unsound_rank;  // of an end whose NIC has not passed
 };
 
 // Empty unless the flow crosses the side's edge in a direction that is faulty.
@@ -27,6 +27,14 @@ std::optional<Direction> faulty_crossing(const UplinkSide& side, const EdgeFlow&
   const Direction direction = side.holds(flow.from) ? Direction::Out : Direction::In;
   const bool crosses = side.holds(flow.from) != side.holds(flow.to);
   return crosses && side.direction != reversed(direction) ? std::optional(direction) : std::nullopt;
+}
+
+// Whether every link of the group crosses the side's edge in a direction that is faulty.
+bool explains(const UplinkSide& side, const UplinkGroup& group, std::span<const LinkHealth> links) {
+  return std::ranges::all_of(group.links, [&](size_t link) {
+    const std::vector<int> ends = ranks_of(*links[link].link);
+    return faulty_crossing(side, {.from = ends.front(), .to = ends.back()}).has_value();
+  });
 }
 
 class SideChooser {
@@ -55,7 +63,10 @@ class SideChooser {
         const UseRecord record = faults.record_of(nic);
         if (record.passed || !record.measured) continue;
         own_least_gbps = std::min(own_least_gbps, record.gbps * kHeldBackShareOfSlowNic);
-        flow.unsound_rank = nic.part.rank;
+      }
+      for (const PartUse& use : parts.uses_of(link).crossed) {
+        if (const UseRecord record = faults.record_of(use); record.proven)
+          own_least_gbps = std::min(own_least_gbps, record.gbps * kHeldBackShareOfSlowNic);
       }
       flow.is_slow = is_broken || health.best_gbps() < own_least_gbps;
       across_.push_back(flow);
@@ -65,8 +76,11 @@ class SideChooser {
   // A host that had no distant links has been held back on its way to the other side.
   void take_in_held_back_hosts(UplinkSide& side) const {
     for (const EdgeFlow& flow : across_) {
-      if (!flow.is_slow || !flow.unsound_rank || side.holds(flow.from) || side.holds(flow.to)) continue;
-      side.ranks.insert(std::ranges::lower_bound(side.ranks, *flow.unsound_rank), *flow.unsound_rank);
+      if (!flow.is_slow || side.holds(flow.from) || side.holds(flow.to)) continue;
+      for (const int rank : {flow.from, flow.to}) {
+        if (std::ranges::count(farthest_, rank, &EdgeFlow::from) == 0)
+          side.ranks.insert(std::ranges::lower_bound(side.ranks, rank), rank);
+      }
     }
   }
 
@@ -115,6 +129,28 @@ void keep_likeliest_sides(UplinkGroup& group, std::span<const LinkHealth> links,
   const std::vector<UplinkSide>& best = by_contradictions.begin()->second;
   static_cast<UplinkSide&>(group) = best.front();
   group.other_sides.assign(best.begin() + 1, best.end());
+}
+
+void join_groups_of_one_edge(std::vector<UplinkGroup>& groups, std::span<const LinkHealth> links) {
+  for (size_t small = 0; small < groups.size();) {
+    const UplinkGroup& group = groups[small];
+    const auto large = std::ranges::find_if(groups, [&](const UplinkGroup& other) {
+      return &other != &group && other.links.size() >= group.links.size() && explains(other, group, links);
+    });
+    if (large == groups.end()) {
+      ++small;
+      continue;
+    }
+    std::vector<UplinkSide> sides = group.other_sides;
+    sides.push_back(static_cast<const UplinkSide&>(group));
+    for (const UplinkSide& side : sides) {
+      const bool is_new = side.ranks != large->ranks &&
+                          std::ranges::count(large->other_sides, side.ranks, &UplinkSide::ranks) == 0;
+      if (is_new && explains(side, *large, links)) large->other_sides.push_back(side);
+    }
+    large->take_failures_of(group);
+    groups.erase(groups.begin() + static_cast<std::ptrdiff_t>(small));
+  }
 }
 
 }  // namespace xferbench

@@ -179,13 +179,14 @@ TEST_F(RandomFaults, AnUplinkOfAnyNumberOfHostsIsFoundBesideThem) {
 
 // Every build runs these, since each needs a rule that few other cases do.
 TEST_F(RandomFaults, TheSameHoldsWhereOneFaultSpoilsTheTestsOfAnother) {
-  for (const int number :
-       {81,   89,   541,  744,  862,  967,  1002, 1160,  1270,  1275,  1425,  1463,  1575,
-        1615, 1635, 1745, 1873, 2066, 2110, 2229, 2460,  2560,  2721,  5226,  6598,  6690,
-        6762, 8079, 8556, 9147, 9531, 9571, 9629, 11003, 11341, 12245, 12563, 14111, 14777})
+  for (const int number : {81,    89,    541,   744,   862,   967,   1002,  1160,  1270,  1275,  1425,  1463,
+                           1575,  1615,  1635,  1745,  1873,  2066,  2110,  2229,  2460,  2560,  2721,  5226,
+                           6598,  6690,  6762,  8079,  8556,  9147,  9531,  9571,  9629,  11003, 11341, 12145,
+                           12245, 12563, 14111, 14204, 14777, 14942, 17044, 17136, 21203, 21673, 21887})
     check_case(number, random_shape(number, 1024));
   for (const int number :
-       {113, 147, 201, 239, 274, 286, 5006, 5058, 5134, 5153, 5559, 7667, 8018, 9308, 11685, 16220, 16486})
+       {113,  147,  201,   239,   274,   286,   541,   2547,  5006,  5058,  5134,  5153,  5559,  7667,
+        8018, 9308, 11401, 11685, 14796, 14877, 16220, 16486, 20239, 20547, 20797, 21301, 21464, 21529})
     check_case(number, random_case_with_uplink(number, random_shape(number, 32)), false);
 }
 
