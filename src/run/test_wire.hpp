@@ -1,5 +1,9 @@
 #pragma once
 
+#include <optional>
+#include <utility>
+#include <variant>
+
 #include "model/test_spec.hpp"
 #include "ranks/wire.hpp"
 
@@ -7,6 +11,20 @@
 // can be forgotten.
 
 namespace xferbench {
+
+using WireEntry = std::variant<Transfer, PingPong, Collective>;
+
+// Of the probes, only a collective can travel.
+inline std::optional<WireEntry> to_wire(const Entry& entry) {
+  if (const auto* transfer = std::get_if<Transfer>(&entry)) return *transfer;
+  if (const auto* pingpong = std::get_if<PingPong>(&entry)) return *pingpong;
+  if (const auto* collective = std::get_if<Collective>(&std::get<Probe>(entry))) return *collective;
+  return std::nullopt;
+}
+
+inline Entry from_wire(WireEntry entry) {
+  return std::visit([](auto& kind) { return Entry(std::move(kind)); }, entry);
+}
 
 void serialize(auto& archive, Memory& memory) {
   auto& [kind, index, rank] = memory;

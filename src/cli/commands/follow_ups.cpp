@@ -2,9 +2,9 @@
 
 #include <cereal/types/utility.hpp>
 #include <cereal/types/variant.hpp>
+#include <optional>
 #include <string>
 #include <utility>
-#include <variant>
 
 #include "base/error.hpp"
 #include "cli/commands/adjustments.hpp"
@@ -14,7 +14,7 @@ namespace xferbench {
 namespace {
 
 struct SentTest {
-  std::vector<std::variant<Transfer, PingPong, Collective>> entries;
+  std::vector<WireEntry> entries;
   SettingValues adjustments;
   bool watched = false;
 };
@@ -25,23 +25,16 @@ SentTest to_send(const PresetTest& test, const Settings& settings) {
   SentTest sent{.adjustments = adjustments_between(settings, settings_for(test, settings)),
                 .watched = test.watched};
   for (const Entry& entry : test.spec.entries) {
-    if (const auto* transfer = std::get_if<Transfer>(&entry)) {
-      sent.entries.emplace_back(*transfer);
-    } else if (const auto* pingpong = std::get_if<PingPong>(&entry)) {
-      sent.entries.emplace_back(*pingpong);
-    } else if (const Collective* collective = collective_in(test.spec)) {
-      sent.entries.emplace_back(*collective);
-    } else {
-      throw RunError(test.label + ": a probe cannot be sent to the other ranks");
-    }
+    std::optional<WireEntry> wire = to_wire(entry);
+    if (!wire) throw RunError(test.label + ": a probe cannot be sent to the other ranks");
+    sent.entries.push_back(std::move(*wire));
   }
   return sent;
 }
 
 PresetTest as_received(SentTest sent) {
   PresetTest test{.adjust = adjuster(std::move(sent.adjustments)), .watched = sent.watched};
-  for (auto& entry : sent.entries)
-    std::visit([&](auto& kind) { test.spec.entries.emplace_back(std::move(kind)); }, entry);
+  for (WireEntry& entry : sent.entries) test.spec.entries.push_back(from_wire(std::move(entry)));
   return test;
 }
 

@@ -25,7 +25,7 @@ struct SentShare {
   size_t whole_size = 0;
   int fair_count = 0;
   SettingValues adjustments;
-  std::map<size_t, std::variant<Transfer, PingPong>> entries;  // by number
+  std::map<size_t, WireEntry> entries;  // by number
 };
 
 void serialize(auto& archive, SentShare& share) {
@@ -52,13 +52,7 @@ std::map<int, std::vector<size_t>> numbers_by_rank(const TestSpec& test) {
 }
 
 SentShare with_entries(SentShare share, const TestSpec& test, const std::vector<size_t>& numbers) {
-  for (const size_t number : numbers) {
-    if (const auto* transfer = std::get_if<Transfer>(&test.entries[number])) {
-      share.entries.emplace(number, *transfer);
-    } else {
-      share.entries.emplace(number, entry_at<PingPong>(test, number));
-    }
-  }
+  for (const size_t number : numbers) share.entries.emplace(number, to_wire(test.entries[number]).value());
   return share;
 }
 
@@ -99,7 +93,7 @@ std::optional<PresetTest> receive_share(const Session& session,
                   .build_whole = std::bind_front(build_whole_test, sent.position)};
   for (auto& [number, entry] : sent.entries) {
     share.numbers.push_back(number);
-    std::visit([&](auto& kind) { test.spec.entries.emplace_back(std::move(kind)); }, entry);
+    test.spec.entries.push_back(from_wire(std::move(entry)));
   }
   test.spec.share = std::make_shared<const TestShare>(std::move(share));
   return test;
