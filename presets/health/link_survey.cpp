@@ -24,9 +24,8 @@ TestSpec& test_for_link(std::vector<PresetTest>& tests, size_t index, const auto
 }  // namespace
 
 bool LinkSurvey::keeps(const SurveyLink& link, bool begins_test) {
-  if (keeps_all_ || has_siblings_) return keeps_all_ || begins_test;
-  if (link.unusable.empty() && !link.kind.empty())
-    has_siblings_ = !kinds_.emplace(link.type, link.kind).second;
+  if (keeps_all_ || siblings_.found()) return keeps_all_ || begins_test;
+  siblings_.add(link);
   return true;
 }
 

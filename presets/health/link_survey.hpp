@@ -2,12 +2,10 @@
 
 #include <cstdint>
 #include <functional>
-#include <set>
 #include <span>
-#include <string>
-#include <utility>
 #include <vector>
 
+#include "assess/links/sibling_search.hpp"
 #include "presets/health/links.hpp"
 #include "presets/preset.hpp"
 
@@ -39,8 +37,7 @@ class LinkSurvey {
 
   std::vector<SurveyEntry> entries_;
   bool keeps_all_ = true;
-  std::set<std::pair<LinkClass, std::string>> kinds_;  // of the samples, until two are siblings
-  bool has_siblings_ = false;
+  SiblingSearch siblings_;  // among the samples
 };
 
 // The size as typed. Otherwise one that outgrows the caches, cut down if memory is short.

@@ -8,6 +8,7 @@
 
 #include "assess/figures.hpp"
 #include "assess/links/link_criteria.hpp"
+#include "assess/links/sibling_search.hpp"
 #include "assess/suspects/failed_tests.hpp"
 #include "assess/suspects/suspect_list.hpp"
 
@@ -124,13 +125,14 @@ std::vector<LinkHealth> conclude_links(Assessment& run, std::span<const SurveyEn
 
 bool can_judge_any(std::span<const SurveyEntry> survey, const std::function<const TestSpec&(size_t)>& test_at,
                    const std::optional<HealthLimits>& limits, const Cluster& cluster) {
-  std::set<std::pair<LinkClass, std::string>> kinds;
+  SiblingSearch siblings;
   for (const SurveyEntry& entry : survey) {
     const SurveyLink& link = entry.link;
     if (!link.flaw.empty()) return true;
     if (!link.unusable.empty()) continue;
     if (limits && limits->find(link.type) != nullptr) return true;
-    if (!link.kind.empty() && !kinds.emplace(link.type, link.kind).second) return true;
+    siblings.add(link);
+    if (siblings.found()) return true;
   }
   // The peaks come last, since each takes the paths of a whole test.
   for (const SurveyEntry& entry : survey) {
