@@ -28,14 +28,14 @@ CacheUses cache_uses_of(const Assignment& assignment, const BufferSet& buffers) 
   for (const Work& work : assignment.all<Work>()) {
     const Executor& executor = work.executor;
     const bool on_own_gpu = runs_on_gpu(executor.kind) && executor.rank == buffers.rank;
+    const bool without_cpu = needs_no_cpu(work, buffers);
     const auto note_use = [&](const BufferRef& ref, bool written) {
       if (!buffers.is_local(ref.buffer)) return;
       const Buffer& buffer = buffers.at(ref.buffer);
       BufferUse& use = uses[buffer.home].emplace_back(BufferUse{ref.buffer, written});
       if (on_own_gpu) use.gpu = executor.index;
       // A NIC pins whatever memory it uses.
-      use.by_device_alone =
-          (traits_of(buffer.memory.kind).pinned || !on_own_gpu) && needs_no_cpu(work, buffers);
+      use.by_device_alone = (traits_of(buffer.memory.kind).pinned || !on_own_gpu) && without_cpu;
     };
     for (const BufferRef& ref : work.sources) note_use(ref, false);
     for (const BufferRef& ref : work.destinations) note_use(ref, true);
