@@ -153,8 +153,9 @@ void TestRun::prepare_jobs(std::unique_ptr<JobSet>& jobs, const Assignment& assi
   jobs = std::make_unique<JobSet>(resources_.unused_cores);
   jobs->prepare(assignment,
                 {resources_.cluster, resources_.rank, settings_, resources_.runtime, buffers_, jobs->cores(),
-                 resources_.workspaces, resources_.collectives},
+                 resources_.awake_threads, resources_.workspaces, resources_.collectives},
                 phases_);
+  resources_.awake_threads.end_idle();
 }
 
 // The last iteration is left unchecked, for the caller.

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "run/engine.hpp"
+#include "run/executors/awake_threads.hpp"
 #include "run/executors/collective/collective_group.hpp"
 #include "run/fault_injection.hpp"
 #include "run/job_set.hpp"
@@ -38,6 +39,7 @@ struct EngineResources {
   BlockPool pool{machine, runtime};
   GpuWorkspaces workspaces{machine, runtime};
   CollectiveGroups collectives;
+  AwakeThreads awake_threads;
 };
 
 // Runs a test from allocation to its figures, in step with the other ranks.

@@ -10,6 +10,7 @@
 
 namespace xferbench {
 
+class AwakeThreads;
 class BufferSet;
 class CollectiveGroups;
 class CorePool;
@@ -29,6 +30,7 @@ struct JobContext {
   GpuRuntime* runtime;  // null without a GPU
   BufferSet& buffers;
   CorePool& cores;
+  AwakeThreads& awake_threads;
   GpuWorkspaces& workspaces;
   CollectiveGroups& collectives;
 

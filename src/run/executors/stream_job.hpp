@@ -54,7 +54,7 @@ class StreamJob : public Job {
 
   Lane& add_lane(LanePlan plan);
   // Before the first lane. See WorkerPool::stay_awake().
-  void keep_workers_awake() { workers_.stay_awake(); }
+  void keep_workers_awake() { workers_.stay_awake(context_.awake_threads); }
   // Of a host-timed lane. Gated work begins with the release, not when its thread gets to run.
   [[nodiscard]] TimeSpan host_span(const Lane& lane) const;
   [[nodiscard]] const JobContext& context() const { return context_; }

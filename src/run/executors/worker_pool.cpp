@@ -2,16 +2,25 @@
 
 #include <fmt/format.h>
 
+#include <thread>
+
 #include "base/error.hpp"
 #include "run/memory/cpu_affinity.hpp"
 
 namespace xferbench {
 
-WorkerPool::~WorkerPool() { cancel(); }
+WorkerPool::~WorkerPool() {
+  cancel();
+  for (const Worker& worker : workers_) {
+    if (worker.end.valid()) worker.end.wait();
+  }
+}
 
 size_t WorkerPool::add(const std::vector<int>& cpus, std::function<void()> task) {
   Worker& worker = workers_.emplace_back();
-  worker.thread = std::jthread([this, &worker, cpus, task = std::move(task)] { work(worker, cpus, task); });
+  auto all_rounds = [this, &worker, cpus, task = std::move(task)] { work(worker, cpus, task); };
+  worker.end = awake_threads_ != nullptr ? awake_threads_->run(cpus, std::move(all_rounds))
+                                         : std::async(std::launch::async, std::move(all_rounds)).share();
   return workers_.size() - 1;
 }
 
@@ -38,8 +47,7 @@ void WorkerPool::work(Worker& worker, const std::vector<int>& cpus, const std::f
 }
 
 bool WorkerPool::await_round(std::uint64_t round) {
-  constexpr double kLongestSpinS = 0.1;
-  const Deadline sleep_at = deadline_after(stays_awake_ ? kLongestSpinS : 0);
+  const Deadline sleep_at = deadline_after(awake_threads_ != nullptr ? AwakeThreads::kLongestSpinS : 0);
   while (round_ < round && !cancelled_ && Clock::now() < sleep_at) std::this_thread::yield();
   std::unique_lock lock(mutex_);
   workers_wake_.wait(lock, [&] { return round_ >= round || cancelled_; });

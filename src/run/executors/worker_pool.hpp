@@ -7,13 +7,14 @@
 #include <deque>
 #include <exception>
 #include <functional>
+#include <future>
 #include <mutex>
 #include <string>
-#include <thread>
 #include <utility>
 #include <vector>
 
 #include "base/deadline.hpp"
+#include "run/executors/awake_threads.hpp"
 #include "run/executors/job.hpp"
 
 namespace xferbench {
@@ -37,9 +38,9 @@ class WorkerPool {
   size_t add(const std::vector<int>& cpus, std::function<void()> task);
   size_t add(int cpu, std::function<void()> task) { return add(std::vector{cpu}, std::move(task)); }
 
-  // Before the first add(). The workers then spin between iterations too, unless those are far apart. On a
-  // busy host, a thread that has slept can take half as long again for its calls.
-  void stay_awake() { stays_awake_ = true; }
+  // Before the first add(). The workers then run on those threads, and spin between iterations too, unless
+  // those are far apart. On a busy host, a thread that has slept can take half as long again for its calls.
+  void stay_awake(AwakeThreads& threads) { awake_threads_ = &threads; }
 
   void arm(Deadline deadline);
   void start() { released_.store(round_, std::memory_order_release); }
@@ -55,7 +56,7 @@ class WorkerPool {
  private:
   struct Worker {
     alignas(128) TimeSpan span;
-    std::jthread thread;
+    std::shared_future<void> end;
   };
 
   void work(Worker& worker, const std::vector<int>& cpus, const std::function<void()>& task);
@@ -67,7 +68,7 @@ class WorkerPool {
   std::mutex mutex_;
   std::condition_variable workers_wake_;
   std::condition_variable owner_wakes_;
-  bool stays_awake_ = false;
+  AwakeThreads* awake_threads_ = nullptr;
   std::atomic<std::uint64_t> round_ = 0;
   size_t armed_ = 0;
   size_t busy_ = 0;
@@ -75,7 +76,7 @@ class WorkerPool {
   alignas(128) std::atomic<std::uint64_t> released_ = 0;
   std::atomic<size_t> not_running_ = 0;
   std::atomic<bool> cancelled_ = false;
-  std::deque<Worker> workers_;  // last, so that they are joined before the rest goes
+  std::deque<Worker> workers_;
 };
 
 // A job whose work is all done by one pool of workers.

@@ -13,6 +13,7 @@
 #include <string>
 
 #include "base/units.hpp"
+#include "run/executors/awake_threads.hpp"
 #include "run/executors/collective/collective_group.hpp"
 #include "run/executors/core_pool.hpp"
 #include "run/executors/job_factories.hpp"
@@ -36,13 +37,14 @@ class StorageJobTest : public testing::TestWithParam<StorageInterface> {
     BlockPool pool(cluster[0], nullptr);
     GpuWorkspaces workspaces(cluster[0], nullptr);
     CorePool cores(cluster, 0);
+    AwakeThreads threads;
     CollectiveGroups collectives(nullptr);
     BufferSet buffers({cluster[0], 0, settings, nullptr, workspaces});
     buffers.allocate(
         pool, std::vector<BufferRequest>{{{MemoryKind::Unpinned}, kMiB}, {{MemoryKind::Storage}, kMiB}}, 0);
     const Work work{
         .sources = {{0}}, .destinations = {{1}}, .bytes = kMiB, .sub_executors = 4, .with_storage = true};
-    const JobContext context{cluster, 0, settings, nullptr, buffers, cores, workspaces, collectives};
+    const JobContext context{cluster, 0, settings, nullptr, buffers, cores, threads, workspaces, collectives};
     const std::unique_ptr<Job> job = std::async(std::launch::async, [&] {
                                        return sabotage() ? make_storage_job({{work}}, context) : nullptr;
                                      }).get();

@@ -15,7 +15,8 @@ class ProbeJob final : public StreamJob, private ProbeLauncher {
  public:
   ProbeJob(const Assignment& assignment, const JobContext& job_context) : StreamJob("a probe", job_context) {
     const auto pins = [](const ProbeWork& work) { return std::holds_alternative<Pinning>(work.probe); };
-    if (std::ranges::any_of(assignment.all<ProbeWork>(), pins)) threads_.stay_awake();
+    if (std::ranges::any_of(assignment.all<ProbeWork>(), pins))
+      threads_.stay_awake(job_context.awake_threads);
     for (const ProbeWork& work : assignment.all<ProbeWork>()) {
       if (executors_of(work.probe).front().rank != job_context.rank) continue;
       const ProbeSetup setup{context(), *this, work.buffer, work.key};
