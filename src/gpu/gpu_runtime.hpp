@@ -55,6 +55,23 @@ struct CopyRange {
   std::uint64_t bytes = 0;
 };
 
+// Ranges in the form that the runtimes take, so that no conversion is timed with the call.
+struct CopyBatch {
+  // The runtimes refuse an empty range, so any is left out.
+  explicit CopyBatch(std::span<const CopyRange> ranges) {
+    for (const CopyRange& range : ranges) {
+      if (range.bytes == 0) continue;
+      destinations.push_back(range.destination);
+      sources.push_back(range.source);
+      sizes.push_back(range.bytes);
+    }
+  }
+
+  std::vector<void*> destinations;
+  std::vector<const void*> sources;
+  std::vector<std::size_t> sizes;
+};
+
 // Managed pages to move to the stream's GPU, or else to the host.
 struct PageMove {
   std::span<std::byte> memory;
@@ -74,7 +91,7 @@ class GpuStream {
   virtual void launch_with_events(const KernelCall& call, GpuEvent* start, GpuEvent* stop) = 0;
   // By a copy engine wherever the vendor allows the choice.
   virtual void copy(const CopyRange& range) = 0;
-  virtual void copy_batch(std::span<const CopyRange> ranges) = 0;
+  virtual void copy_batch(const CopyBatch& batch) = 0;
   // One plain call for each range, as a program makes it. The runtime chooses how to copy.
   virtual void copy_each(std::span<const CopyRange> ranges) {
     for (const CopyRange& range : ranges) copy(range);

@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "tests/doubles/batch_ranges.hpp"
 #include "tests/doubles/emulated_kernels.hpp"
 #include "tests/doubles/emulated_memory.hpp"
 
@@ -89,9 +90,9 @@ class EmulatedStream final : public GpuStream, public LentStream {
 
   void copy(const CopyRange& range) override { enqueue_copies({&range, 1}); }
 
-  void copy_batch(std::span<const CopyRange> ranges) override {
+  void copy_batch(const CopyBatch& batch) override {
     blank_.require(blank_.gpu().batch_copy, "batched copies are not supported");
-    enqueue_copies(ranges);
+    enqueue_copies(ranges_in(batch));
   }
 
   // The bytes stay where they are, so they cross the host link when a kernel touches them.

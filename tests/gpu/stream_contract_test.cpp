@@ -49,9 +49,10 @@ TEST_P(StreamContract, ABatchMovesEveryRange) {
   for (std::uint32_t* destination : {near, far}) {
     ranges.push_back({destination + 1001, source + 1001, 4 * (kWords - 1001)});
     ranges.push_back({destination, source, 4});
+    ranges.push_back({destination, source, 0});
     ranges.push_back({destination + 1, source + 1, 4000});
   }
-  bench.stream().copy_batch(ranges);
+  bench.stream().copy_batch(CopyBatch(ranges));
   EXPECT_TRUE(same_words(bench.read(near, kWords), data));
   EXPECT_TRUE(same_words(bench.read(far, kWords), data));
 }

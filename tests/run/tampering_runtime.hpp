@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "gpu/gpu_runtime.hpp"
+#include "tests/doubles/batch_ranges.hpp"
 
 namespace xferbench {
 
@@ -68,9 +69,9 @@ class TamperingRuntime final : public GpuRuntime {
       last_copy_bytes_ = range.bytes;
       honest_->copy(range);
     }
-    void copy_batch(std::span<const CopyRange> ranges) override {
-      for (const CopyRange& range : ranges) watch_(&range);
-      honest_->copy_batch(ranges);
+    void copy_batch(const CopyBatch& batch) override {
+      for (const CopyRange& range : ranges_in(batch)) watch_(&range);
+      honest_->copy_batch(batch);
     }
     void prefetch(const PageMove& move) override { honest_->prefetch(move); }
     void record(GpuEvent& event) override {

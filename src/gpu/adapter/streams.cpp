@@ -57,18 +57,8 @@ class VendorStream final : public GpuStream {
     on_gpu(gpu_, [&] { vendor::copy(range, stream_.get()); });
   }
 
-  void copy_batch(std::span<const CopyRange> ranges) override {
-    // The runtimes refuse an empty range and an empty batch.
-    vendor::CopyBatch& batch = batch_;
-    batch.destinations.clear();
-    batch.sources.clear();
-    batch.sizes.clear();
-    for (const CopyRange& range : ranges) {
-      if (range.bytes == 0) continue;
-      batch.destinations.push_back(range.destination);
-      batch.sources.push_back(const_cast<void*>(range.source));
-      batch.sizes.push_back(range.bytes);
-    }
+  void copy_batch(const CopyBatch& batch) override {
+    // The runtimes refuse an empty batch.
     if (!batch.sizes.empty()) on_gpu(gpu_, [&] { vendor::copy_batch(batch, stream_.get()); });
   }
 
@@ -100,7 +90,6 @@ class VendorStream final : public GpuStream {
   int gpu_;
   LaunchLimits limits_;
   GpuOwned<vendor::Stream> stream_;
-  vendor::CopyBatch batch_;  // kept, since allocating it would be timed with the call
 };
 
 }  // namespace

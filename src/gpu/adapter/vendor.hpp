@@ -93,14 +93,8 @@ void load_kernel(const KernelLaunch& kernel);
 void launch(const KernelLaunch& kernel, Stream* stream);
 void launch_with_events(const KernelLaunch& kernel, Stream* stream, Event* start, Event* stop);
 
-struct CopyBatch {
-  std::vector<void*> destinations;
-  std::vector<void*> sources;
-  std::vector<std::size_t> sizes;
-};
-
 void copy(const CopyRange& range, Stream* stream);
-void copy_batch(CopyBatch& batch, Stream* stream);
+void copy_batch(const CopyBatch& batch, Stream* stream);
 void copy_each(std::span<const CopyRange> ranges, Stream* stream);
 void prefetch(const PageMove& move, int gpu, Stream* stream);
 std::unique_ptr<HsaCopy> prepare_hsa_copy(int gpu, std::optional<int> engine, const CopyRange& range);

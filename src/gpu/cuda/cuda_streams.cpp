@@ -109,7 +109,7 @@ void prefetch(const PageMove& move, int gpu, Stream* stream) {
 }
 
 #if CUDART_VERSION >= 12080
-void copy_batch(CopyBatch& batch, Stream* stream) {
+void copy_batch(const CopyBatch& batch, Stream* stream) {
   cudaMemcpyAttributes attributes{};
   attributes.srcAccessOrder = cudaMemcpySrcAccessOrderStream;
   attributes.flags = cudaMemcpyFlagPreferOverlapWithCompute;  // that is, leave the SMs alone
@@ -119,14 +119,17 @@ void copy_batch(CopyBatch& batch, Stream* stream) {
                              batch.sizes.size(), &attributes, &applies_from, 1, native(stream)),
         "cudaMemcpyBatchAsync");
 #else
+  // The call only reads the lists, which CUDA 12 does not declare.
   std::size_t failed_at = 0;
-  check(cudaMemcpyBatchAsync(batch.destinations.data(), batch.sources.data(), batch.sizes.data(),
-                             batch.sizes.size(), &attributes, &applies_from, 1, &failed_at, native(stream)),
+  check(cudaMemcpyBatchAsync(const_cast<void**>(batch.destinations.data()),
+                             const_cast<void**>(batch.sources.data()),
+                             const_cast<std::size_t*>(batch.sizes.data()), batch.sizes.size(), &attributes,
+                             &applies_from, 1, &failed_at, native(stream)),
         "cudaMemcpyBatchAsync");
 #endif
 }
 #else
-void copy_batch(CopyBatch& /*batch*/, Stream* /*stream*/) {
+void copy_batch(const CopyBatch& /*batch*/, Stream* /*stream*/) {
   throw RunError("batched copies need a build with CUDA 12.8 or later");
 }
 #endif

@@ -129,12 +129,14 @@ void prefetch(const PageMove& move, int gpu, Stream* stream) {
         "hipMemPrefetchAsync");
 }
 
-void copy_batch([[maybe_unused]] CopyBatch& batch, [[maybe_unused]] Stream* stream) {
+void copy_batch([[maybe_unused]] const CopyBatch& batch, [[maybe_unused]] Stream* stream) {
 #if HIP_VERSION >= 70100000
-  // No attributes: ROCm 7.1 refuses any.
+  // No attributes: ROCm 7.1 refuses any. The call only reads the lists, which it does not declare.
   std::size_t failed_at = 0;
-  check(hipMemcpyBatchAsync(batch.destinations.data(), batch.sources.data(), batch.sizes.data(),
-                            batch.sizes.size(), nullptr, nullptr, 0, &failed_at, native(stream)),
+  check(hipMemcpyBatchAsync(const_cast<void**>(batch.destinations.data()),
+                            const_cast<void**>(batch.sources.data()),
+                            const_cast<std::size_t*>(batch.sizes.data()), batch.sizes.size(), nullptr,
+                            nullptr, 0, &failed_at, native(stream)),
         "hipMemcpyBatchAsync");
 #else
   throw RunError("batched copies need a build with ROCm 7.1 or later");

@@ -114,7 +114,9 @@ class DmaJob final : public StreamJob {
     plan.host_timed = plan.blocks_caller || !settings.run.use_events;
     plan.with_events = !plan.host_timed;
     if (batched) {
-      plan.enqueue = [ranges](GpuStream& stream, std::uint64_t /*step*/) { stream.copy_batch(ranges); };
+      plan.enqueue = [batch = CopyBatch(ranges)](GpuStream& stream, std::uint64_t /*step*/) {
+        stream.copy_batch(batch);
+      };
     } else if (through_hsa) {
       std::vector<std::shared_ptr<HsaCopy>> copies;
       copies.reserve(ranges.size());
@@ -134,8 +136,10 @@ class DmaJob final : public StreamJob {
   // The lead-in uses the same call as the work, since the runtime may route a batch differently.
   static void add_lead_in(LanePlan& plan, const Work& work, const std::optional<CopyRange>& lead_in) {
     if (!lead_in) return;
-    plan.lead_in = [range = *lead_in, batched = work.executor.kind == ExecutorKind::BatchDma](
-                       GpuStream& stream) { batched ? stream.copy_batch({&range, 1}) : stream.copy(range); };
+    plan.lead_in = [range = *lead_in,
+                    batched = work.executor.kind == ExecutorKind::BatchDma](GpuStream& stream) {
+      batched ? stream.copy_batch(CopyBatch({&range, 1})) : stream.copy(range);
+    };
   }
 
   std::map<Executor, std::vector<Copy>> copies_;

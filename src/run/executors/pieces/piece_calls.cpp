@@ -50,8 +50,8 @@ PieceCalls calls_by_engine(const Work& work, const JobContext& context) {
   const std::vector<CopyRange> scratch = scratch_ranges(work, context);
   if (work.executor.kind == ExecutorKind::BatchDma) {
     return {1,
-            [all = std::move(ranges)](GpuStream& stream, std::uint64_t /*step*/) { stream.copy_batch(all); },
-            [scratch](GpuStream& stream) { stream.copy_batch(scratch); }};
+            [all = CopyBatch(ranges)](GpuStream& stream, std::uint64_t /*step*/) { stream.copy_batch(all); },
+            [few = CopyBatch(scratch)](GpuStream& stream) { stream.copy_batch(few); }};
   }
   return {(work.pieces.size() + kCallsPerStep - 1) / kCallsPerStep,
           [all = std::move(ranges)](GpuStream& stream, std::uint64_t step) {
