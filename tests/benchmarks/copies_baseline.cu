@@ -54,18 +54,21 @@ __global__ void copy_all(const uint4* source, uint4* destination, size_t vectors
     destination[i] = source[i];
 }
 
-double median_ms(const Action& work, const Action& prepare) {
-  std::vector<double> samples;
-  for (int run = 0; run < 6; ++run) {
-    prepare();
-    CHECK(cudaStreamSynchronize(stream));
-    const auto began = std::chrono::steady_clock::now();
-    work();
-    CHECK(cudaStreamSynchronize(stream));
-    const std::chrono::duration<double, std::milli> took = std::chrono::steady_clock::now() - began;
-    if (run > 0) samples.push_back(took.count());
-  }
+// Until the stream is idle.
+double ms_of(const Action& work) {
+  CHECK(cudaStreamSynchronize(stream));
+  const auto began = std::chrono::steady_clock::now();
+  work();
+  CHECK(cudaStreamSynchronize(stream));
+  const std::chrono::duration<double, std::milli> took = std::chrono::steady_clock::now() - began;
   CHECK(cudaGetLastError());
+  return took.count();
+}
+
+double median_of(const std::function<double()>& run) {
+  std::vector<double> samples(5);
+  run();  // a warm-up
+  std::generate(samples.begin(), samples.end(), run);
   std::sort(samples.begin(), samples.end());
   return samples[samples.size() / 2];
 }
@@ -74,7 +77,11 @@ void report(const std::string& label, size_t bytes, const std::vector<Action>& v
             const Action& prepare) {
   double best = 0;
   for (const Action& variant : variants) {
-    const double gbps = bytes / 1e6 / median_ms(variant, prepare);
+    const double ms = median_of([&] {
+      prepare();
+      return ms_of(variant);
+    });
+    const double gbps = bytes / 1e6 / ms;
     if (verbose) std::printf("#  %s %.2f\n", label.c_str(), gbps);
     best = std::max(best, gbps);
   }
@@ -197,22 +204,20 @@ void managed(char* gpu) {
 // The GPU reads the memory between the two steps, untimed, as it would in any program.
 void pinning(const std::string& kind, char* gpu, const std::function<char*()>& pin, const Action& release,
              const Action& prepare) {
-  char* memory = nullptr;
-  const double pin_ms = median_ms([&] { memory = pin(); },
-                                  [&] {
-                                    if (memory != nullptr) release();
-                                    prepare();
-                                  });
-  release();
-  const double release_ms = median_ms(release, [&] {
+  const double ms = median_of([&] {
     prepare();
-    CHECK(cudaMemcpyAsync(gpu, pin(), kHostBytes, cudaMemcpyDefault, stream));
+    char* memory = nullptr;
+    const double pin_ms = ms_of([&] { memory = pin(); });
+    CHECK(cudaMemcpyAsync(gpu, memory, kHostBytes, cudaMemcpyDefault, stream));
+    return pin_ms + ms_of(release);
   });
-  std::printf("CPU 00 %s pinning,%.3f,ms\n", kind.c_str(), pin_ms + release_ms);
+  std::printf("CPU 00 %s pinning,%.3f,ms\n", kind.c_str(), ms);
 }
 
-// Memory is registered once in its life, so each run gets new pages.
+// Memory is registered once in its life, so each run gets new pages. Like xferbench, it first pins other
+// memory, which brings the driver back into the caches.
 void registering(const std::string& kind, char* gpu, int advice) {
+  static char* const other = map_pages(MADV_HUGEPAGE);
   char* pages = nullptr;
   const auto pin = [&] {
     CHECK(cudaHostRegister(pages, kHostBytes, cudaHostRegisterPortable | cudaHostRegisterMapped));
@@ -221,6 +226,8 @@ void registering(const std::string& kind, char* gpu, int advice) {
   const auto renew = [&] {
     if (pages != nullptr) munmap(pages, kHostBytes);
     pages = map_pages(advice);
+    CHECK(cudaHostRegister(other, 2 * kMiB, cudaHostRegisterPortable | cudaHostRegisterMapped));
+    CHECK(cudaHostUnregister(other));
   };
   pinning(kind, gpu, pin, [&] { CHECK(cudaHostUnregister(pages)); }, renew);
 }

@@ -35,6 +35,24 @@ bool pins_sooner_in_place([[maybe_unused]] const Machine& machine, [[maybe_unuse
 #endif
 }
 
+std::string verify_placement(std::span<std::byte> memory, int node, int os_node, bool bound) {
+  const PagePlacement placement = locate_pages(memory, os_node);
+  if (placement.elsewhere > 0) {
+    throw RunError(
+        fmt::format("{} of {} pages meant for NUMA node {} lie on physical node {}. Free memory on that "
+                    "node, or use a smaller size",
+                    placement.elsewhere, placement.pages, node, placement.other_node));
+  }
+  if (placement.unknown == 0) return "";
+  if (bound)
+    return fmt::format("memory is bound to NUMA node {}, but the kernel does not say where its pages lie",
+                       node);
+  return fmt::format(
+      "the NUMA placement of host memory is unproven: this process may not bind memory, so it was placed by "
+      "first touch. {}",
+      kBindingCure);
+}
+
 Block::Block(const Machine& machine, GpuRuntime* runtime, int pinning_gpu, const BlockType& type,
              std::uint64_t bytes) {
   if (type.site.device == DeviceKind::Gpu) {
@@ -113,28 +131,7 @@ void Block::allocate_on_node(const Machine& machine, GpuRuntime* runtime, int pi
       allocate(std::nullopt);
     }).get();
   }
-  verify_placement(index, node.os_index, bytes, bound);
-}
-
-void Block::verify_placement(int node, int os_node, std::uint64_t bytes, bool bound) {
-  const PagePlacement placement = locate_pages({data(), bytes}, os_node);
-  if (placement.elsewhere > 0) {
-    throw RunError(
-        fmt::format("{} of {} pages meant for NUMA node {} lie on physical node {}. Free memory on that "
-                    "node, or use a smaller size",
-                    placement.elsewhere, placement.pages, node, placement.other_node));
-  }
-  if (placement.unknown == 0) return;
-  if (bound) {
-    caveat_ =
-        fmt::format("memory is bound to NUMA node {}, but the kernel does not say where its pages lie", node);
-  } else {
-    caveat_ = fmt::format(
-        "the NUMA placement of host memory is unproven: this process may not bind memory, so it was placed "
-        "by "
-        "first touch. {}",
-        kBindingCure);
-  }
+  caveat_ = verify_placement({data(), bytes}, index, node.os_index, bound);
 }
 
 std::unique_ptr<GpuAllocation> pin_in_place(GpuRuntime& runtime, int gpu, std::span<std::byte> pages) {

@@ -31,6 +31,10 @@ BlockType block_type_of(const Machine& machine, const Memory& memory, Sharing sh
 // Whether C memory of this size is better pinned in place than allocated by the runtime.
 bool pins_sooner_in_place(const Machine& machine, std::uint64_t bytes);
 
+// Throws RunError if a page lies on another node. Returns a caveat if the kernel does not say, or else
+// nothing.
+std::string verify_placement(std::span<std::byte> memory, int node, int os_node, bool bound);
+
 // One allocation. Host memory is touched, and verified to lie on its node. Failures throw RunError.
 class Block {
  public:
@@ -51,7 +55,6 @@ class Block {
                         std::uint64_t bytes);
   bool try_pinning_in_place(const Machine& machine, GpuRuntime& runtime, int gpu, const Site& site,
                             std::uint64_t bytes);
-  void verify_placement(int node, int os_node, std::uint64_t bytes, bool bound);
 
   std::unique_ptr<HostPages> pages_;
   std::unique_ptr<GpuAllocation> allocation_;

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include "base/units.hpp"
 #include "model/pattern_host.hpp"
 #include "run/executors/probes/probe_runner.hpp"
 #include "run/memory/block_pool.hpp"
@@ -11,6 +12,8 @@
 
 namespace xferbench {
 namespace {
+
+constexpr std::uint64_t kLeadInBytes = 2 * kMiB;
 
 // Memory that is pinned in place is allocated and filled beforehand, and other memory is allocated pinned.
 // Before it is released, a kernel reads all of it, which proves that the GPU could reach it. One thread
@@ -41,15 +44,29 @@ class PinningRunner final : public ProbeRunner {
   void pin() {
     const Machine& machine = context_.machine();
     const int gpu = probe_.executor.index;
+    const int os_node = machine.nodes.at(probe_.memory.index).os_index;
+    const bool has_choice = machine.nodes.size() + machine.hidden_nodes > 1;
     std::optional<NodePolicy> policy;
-    if (machine.nodes.size() + machine.hidden_nodes > 1 && can_bind_memory())
-      policy.emplace(machine.nodes.at(probe_.memory.index).os_index);
-    if (const HostPaging paging = traits_of(probe_.memory.kind).paging; paging != HostPaging::Any)
+    if (has_choice && can_bind_memory()) policy.emplace(os_node);
+    if (const HostPaging paging = traits_of(probe_.memory.kind).paging; paging != HostPaging::Any) {
       fill(pages_.emplace(probe_.bytes, std::nullopt, paging).data());
+      lead_in();
+    }
     const Clock::time_point began = Clock::now();
     pinned_ = pages_ ? pin_in_place(*context_.runtime, gpu, {pages_->data(), probe_.bytes})
                      : context_.runtime->allocate_pinned(gpu, probe_.memory.kind, probe_.bytes);
     pin_ms_ = ms_between(began, Clock::now());
+    // The copies from this node give the caveat, if there is one.
+    if (has_choice) {
+      verify_placement({pages_ ? pages_->data() : pinned_->data(), probe_.bytes}, probe_.memory.index,
+                       os_node, policy.has_value());
+    }
+  }
+
+  // Pins and releases other memory. Otherwise the figure would depend on how much of the driver our fill has
+  // pushed out of the caches, by a tenth for huge pages.
+  void lead_in() const {
+    pin_in_place(*context_.runtime, probe_.executor.index, {lead_in_pages_.data(), kLeadInBytes}).reset();
   }
 
   ItemOutcome check_and_release() {
@@ -75,6 +92,7 @@ class PinningRunner final : public ProbeRunner {
   GpuWorkspace& workspace_;
   CheckTally* tally_;
   Pattern pattern_;
+  HostPages lead_in_pages_{kLeadInBytes, std::nullopt};
   std::optional<HostPages> pages_;
   std::unique_ptr<GpuAllocation> pinned_;
   double pin_ms_ = 0;
