@@ -41,6 +41,7 @@ std::vector<CopyRange> scratch_ranges(const Work& work, const JobContext& contex
 
 PieceCalls calls_by_engine(const Work& work, const JobContext& context) {
   constexpr size_t kCallsPerStep = 4096;
+  constexpr size_t kLeadInCopies = 512;
   const PieceKernel ends = kernel_for(work, context.buffers);
   std::vector<CopyRange> ranges(work.pieces.size());
   std::ranges::transform(work.pieces, ranges.begin(), [&](const PieceSlots& piece) {
@@ -48,17 +49,23 @@ PieceCalls calls_by_engine(const Work& work, const JobContext& context) {
                      ends.source + piece.source * ends.slot_words, work.bytes};
   });
   const std::vector<CopyRange> scratch = scratch_ranges(work, context);
+  // The runtime reaches its full rate only after some hundreds of copies in a row.
+  const auto repeated = [times = std::min(ranges.size(), kLeadInCopies) / scratch.size()](auto call) {
+    return [times, call](GpuStream& stream) {
+      for (size_t i = 0; i < times; ++i) call(stream);
+    };
+  };
   if (work.executor.kind == ExecutorKind::BatchDma) {
     return {1,
             [all = CopyBatch(ranges)](GpuStream& stream, std::uint64_t /*step*/) { stream.copy_batch(all); },
-            [few = CopyBatch(scratch)](GpuStream& stream) { stream.copy_batch(few); }};
+            repeated([few = CopyBatch(scratch)](GpuStream& stream) { stream.copy_batch(few); })};
   }
   return {(work.pieces.size() + kCallsPerStep - 1) / kCallsPerStep,
           [all = std::move(ranges)](GpuStream& stream, std::uint64_t step) {
             const std::span rest = std::span(all).subspan(step * kCallsPerStep);
             stream.copy_each(rest.first(std::min(rest.size(), size_t{kCallsPerStep})));
           },
-          [scratch](GpuStream& stream) { stream.copy_each(scratch); }};
+          repeated([scratch](GpuStream& stream) { stream.copy_each(scratch); })};
 }
 
 // A program's list differs from one launch to the next, so its upload is a part of the time. A single piece

@@ -13,7 +13,7 @@ struct PieceCalls {
   // One pass is cut into steps, between which a cancelled job stops.
   std::uint64_t steps = 1;
   std::function<void(GpuStream&, std::uint64_t step)> make;
-  // A few calls of the same kind on scratch memory. A program's thread has its driver in the CPU's caches,
+  // Calls of the same kind on scratch memory. A program's thread has its driver in the CPU's caches,
   // and checking the last iteration has pushed it out of ours.
   std::function<void(GpuStream&)> lead_in;
 };
