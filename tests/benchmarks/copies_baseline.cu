@@ -1,5 +1,6 @@
 // What plain, unvalidated CUDA gives for the copies of `scatter` and `hostmem` on one NVIDIA GPU.
-// Prints `label,value,unit`, with the labels of those presets' tests.
+// The argument is `hostmem`, or the size of a piece for `scatter`. Prints `label,value,unit`, with the labels
+// of those presets' tests.
 //
 // The host's clock times each copy, from the first call until the stream is idle. Each figure is the median
 // of five runs of the best variant; -v prints every variant.
@@ -253,10 +254,11 @@ void host_memory(char* pinned, char* gpu) {
 }
 
 int main(int argc, char** argv) {
-  const std::string preset = argc > 1 ? argv[1] : "";
+  const std::string what = argc > 1 ? argv[1] : "";
+  const size_t piece = std::strtoul(what.c_str(), nullptr, 10) * kKiB;
   verbose = argc > 2 && std::string(argv[2]) == "-v";
-  if (preset != "scatter" && preset != "hostmem") {
-    std::fprintf(stderr, "usage: copies_baseline scatter|hostmem [-v]\n");
+  if (what != "hostmem" && what != "4K" && what != "32K" && what != "256K") {
+    std::fprintf(stderr, "usage: copies_baseline 4K|32K|256K|hostmem [-v]\n");
     return 2;
   }
   CHECK(cudaDeviceGetAttribute(&sms, cudaDevAttrMultiProcessorCount, 0));
@@ -267,7 +269,7 @@ int main(int argc, char** argv) {
   CHECK(cudaMalloc(&other, 2 * kScatterBytes));
   std::generate_n((uint64_t*)host, 2 * kScatterBytes / 8, std::mt19937_64(1));
   CHECK(cudaMemcpy(gpu, host, 2 * kScatterBytes, cudaMemcpyDefault));
-  if (preset == "hostmem") {
+  if (what == "hostmem") {
     host_memory(host, gpu);
     return 0;
   }
@@ -275,9 +277,7 @@ int main(int argc, char** argv) {
   Piece *list, *list_on_gpu;
   CHECK(cudaMallocHost(&list, kScatterBytes / kPage * sizeof(Piece)));
   CHECK(cudaMalloc(&list_on_gpu, kScatterBytes / kPage * sizeof(Piece)));
-  for (const size_t piece : {4 * kKiB, 32 * kKiB, 256 * kKiB}) {
-    scatter("CPU 00 -> GPU 00", host, other, host, piece, list, list_on_gpu);
-    scatter("GPU 00 -> CPU 00", gpu, host, host, piece, list, list_on_gpu);
-    scatter("GPU 00 -> GPU 00", gpu, other, nullptr, piece, list, list_on_gpu);
-  }
+  scatter("CPU 00 -> GPU 00", host, other, host, piece, list, list_on_gpu);
+  scatter("GPU 00 -> CPU 00", gpu, host, host, piece, list, list_on_gpu);
+  scatter("GPU 00 -> GPU 00", gpu, other, nullptr, piece, list, list_on_gpu);
 }

@@ -23,6 +23,7 @@ class Row:
     target: float | None  # None for a row that is only shown
     lower_is_better: bool = False
     profile: str = ""  # shown if the row is short
+    noise: str = ""  # of the ratio, where it is known
 
     def ratio(self) -> float:
         """Higher is better in every row."""
@@ -134,7 +135,8 @@ def report(rows: Iterable[Row]) -> int:
         figures = f"{row.ours:9.3f} {row.reference:9.3f} {row.unit:4}"
         target = "-" if row.target is None else f"{row.target:.2f}"
         verdict = f" SHORT {row.profile}".rstrip() if row.is_short() else ""
-        print(f"{row.name:32} {figures} {row.ratio():6.3f} {target:>6}{verdict}", flush=True)
+        noise = f" {row.noise}".rstrip()
+        print(f"{row.name:32} {figures} {row.ratio():6.3f} {target:>6}{noise}{verdict}", flush=True)
         judged += row.target is not None
         reached += row.target is not None and not row.is_short()
     print(f"{reached} of {judged} figures reach their target")
