@@ -70,7 +70,7 @@ TEST_P(Pieces, EveryWayCopiesInEveryDirection) {
 TEST_P(Pieces, EachPieceIsCopiedOnceAPassInShuffledOrder) {
   constexpr std::uint64_t kPiece = 12;
   constexpr size_t kCount = 5000;  // more than the job asks for in one step
-  constexpr size_t kLeadIn = 4;
+  constexpr size_t kLeadIn = 512;
   std::vector<CopyRange> copies;
   TamperingRuntime watched(
       runtime(), [](KernelCall&) {},

@@ -5,11 +5,17 @@
 #include <cstdint>
 
 #include "base/error.hpp"
+#include "base/units.hpp"
 #include "run/memory/buffer_set.hpp"
 #include "run/memory/gpu_workspace.hpp"
 #include "run/memory/host_pages.hpp"
 
 namespace xferbench {
+namespace {
+
+constexpr std::uint64_t kLeadInPrefetchBytes = 2 * kMiB;
+
+}  // namespace
 
 std::optional<ManagedPages> ManagedPages::of(const Work& work, const JobContext& context) {
   const auto is_managed = [&](const BufferRef& ref) {
@@ -22,16 +28,30 @@ std::optional<ManagedPages> ManagedPages::of(const Work& work, const JobContext&
 }
 
 ManagedPages::ManagedPages(const Work& work, bool go_to_gpu, const JobContext& context)
-    : context_(&context), gpu_(work.executor.index), go_to_gpu_(go_to_gpu) {
+    : context_(&context),
+      gpu_(work.executor.index),
+      go_to_gpu_(go_to_gpu),
+      prefetches_(runs_as_dma(work.executor.kind)) {
   const Buffer& buffer = context.buffers.at((go_to_gpu ? work.sources : work.destinations).at(0).buffer);
   os_node_ = context.machine().nodes.at(buffer.memory.index).os_index;
   memory_ = {buffer.data(), buffer.bytes};
+  if (prefetches_) lead_in_pages_ = context.runtime->allocate_migrating(gpu_, kLeadInPrefetchBytes);
 }
 
-PageMove ManagedPages::move(bool to_gpu) const {
+PageMove ManagedPages::move(std::span<std::byte> memory, bool to_gpu) const {
   const Machine& machine = context_->machine();
   const bool has_choice = machine.nodes.size() + machine.hidden_nodes > 1;
-  return {memory_, to_gpu, has_choice ? std::optional(os_node_) : std::nullopt};
+  return {memory, to_gpu, has_choice ? std::optional(os_node_) : std::nullopt};
+}
+
+void ManagedPages::prefetch(GpuStream& stream) const {
+  if (prefetches_) stream.prefetch(move(memory_, go_to_gpu_));
+}
+
+void ManagedPages::lead_in(GpuStream& stream) const {
+  if (!lead_in_pages_) return;
+  for (const bool to_gpu : {!go_to_gpu_, go_to_gpu_})
+    stream.prefetch(move({lead_in_pages_->data(), kLeadInPrefetchBytes}, to_gpu));
 }
 
 void ManagedPages::touch() const {
@@ -44,7 +64,7 @@ void ManagedPages::touch() const {
 
 void ManagedPages::place_at_start() const {
   GpuWorkspace& workspace = context_->workspaces.at(gpu_);
-  workspace.stream().prefetch(move(!go_to_gpu_));
+  workspace.stream().prefetch(move(memory_, !go_to_gpu_));
   workspace.finish();
   if (go_to_gpu_) touch();
   check_place(!go_to_gpu_, false);

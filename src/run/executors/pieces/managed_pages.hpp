@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <optional>
 #include <span>
 
@@ -17,7 +18,10 @@ class ManagedPages {
   static std::optional<ManagedPages> of(const Work& work, const JobContext& context);
 
   [[nodiscard]] bool go_to_gpu() const { return go_to_gpu_; }
-  [[nodiscard]] PageMove move(bool to_gpu) const;
+  // Queues the pages' move across the link, unless faults are to move them.
+  void prefetch(GpuStream& stream) const;
+  // Prefetches other pages there and back, for the same reason as PieceCalls::lead_in.
+  void lead_in(GpuStream& stream) const;
   // Reads a byte of each page, which brings it to the host.
   void touch() const;
 
@@ -27,13 +31,16 @@ class ManagedPages {
  private:
   ManagedPages(const Work& work, bool go_to_gpu, const JobContext& context);
 
+  [[nodiscard]] PageMove move(std::span<std::byte> memory, bool to_gpu) const;
   void check_place(bool on_gpu, bool at_end) const;
 
   const JobContext* context_;
   int gpu_;
   int os_node_;
   bool go_to_gpu_;
+  bool prefetches_;
   std::span<std::byte> memory_;
+  std::unique_ptr<GpuAllocation> lead_in_pages_;  // null unless it prefetches
 };
 
 }  // namespace xferbench

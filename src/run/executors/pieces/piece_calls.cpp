@@ -37,6 +37,16 @@ std::vector<CopyRange> scratch_ranges(const Work& work, const JobContext& contex
   return ranges;
 }
 
+PieceKernel scratch_kernel(const Work& work, const JobContext& context) {
+  const CopyRange range = scratch_ranges(work, context).front();
+  return {.source = static_cast<const std::uint32_t*>(range.source),
+          .destination = static_cast<std::uint32_t*>(range.destination),
+          .pieces = context.workspaces.at(work.executor.index).device_copy_of(std::vector<PieceSlots>(1)),
+          .count = 1,
+          .piece_words = range.bytes / 4,
+          .slot_words = range.bytes / 4};
+}
+
 }  // namespace
 
 PieceCalls calls_by_engine(const Work& work, const JobContext& context) {
@@ -78,15 +88,16 @@ PieceCalls calls_by_kernel(const Work& work, const JobContext& context) {
   PieceSlots* on_gpu = workspace.device_copy_of(work.pieces);
   PieceKernel kernel = kernel_for(work, context.buffers);
   kernel.pieces = on_gpu;
+  const PieceKernel on_scratch = scratch_kernel(work, context);
   workspace.stream().preload(kernel);
-  workspace.stream().preload(EmptyKernel());
+  workspace.stream().preload(on_scratch);
   const std::vector<CopyRange> upload(count > 1 ? 1 : 0, {on_gpu, on_host, count * sizeof(PieceSlots)});
   const auto upload_and_launch = [upload](GpuStream& stream, const KernelCall& call) {
     stream.copy_each(upload);
     stream.launch(call);
   };
   return {1, [=](GpuStream& stream, std::uint64_t /*step*/) { upload_and_launch(stream, kernel); },
-          [=](GpuStream& stream) { upload_and_launch(stream, EmptyKernel()); }};
+          [=](GpuStream& stream) { upload_and_launch(stream, on_scratch); }};
 }
 
 }  // namespace xferbench

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <utility>
 
 #include "run/executors/job_factories.hpp"
 #include "run/executors/pieces/managed_pages.hpp"
@@ -57,10 +58,10 @@ class PieceJob final : public StreamJob {
   };
 
   void add_copy(const Work& work) {
-    const std::optional<ManagedPages> pages = ManagedPages::of(work, context());
+    std::optional<ManagedPages> pages = ManagedPages::of(work, context());
     const bool by_kernel = pages || runs_as_kernel(work.executor.kind);
     PieceCopy& copy =
-        copies_.emplace_back(PieceCopy{work.entry, row_of(work.executor), pages,
+        copies_.emplace_back(PieceCopy{work.entry, row_of(work.executor), std::move(pages),
                                        (by_kernel ? calls_by_kernel : calls_by_engine)(work, context())});
     copy.lane = &add_lane(
         {.gpu = work.executor.index,
@@ -77,17 +78,17 @@ class PieceJob final : public StreamJob {
     const auto await_stream = [&] {
       await_idle(stream, copy.row.index, deadline_after(context().settings.run.timeout_s));
     };
+    const std::optional<ManagedPages>& pages = copy.pages;
     if (step == 0) {
+      if (pages) pages->lead_in(stream);
       copy.calls.lead_in(stream);
       await_stream();
       copy.began = Clock::now();
     }
-    const std::optional<ManagedPages>& pages = copy.pages;
-    const bool prefetches = runs_as_dma(copy.row.kind);
-    if (pages && pages->go_to_gpu() && prefetches) stream.prefetch(pages->move(true));
+    if (pages && pages->go_to_gpu()) pages->prefetch(stream);
     copy.calls.make(stream, step % copy.calls.steps);
     if (!pages || pages->go_to_gpu()) return;
-    if (prefetches) stream.prefetch(pages->move(false));
+    pages->prefetch(stream);
     await_stream();
     pages->touch();
   }
