@@ -94,6 +94,25 @@ TEST_P(Pieces, EachPieceIsCopiedOnceAPassInShuffledOrder) {
   EXPECT_LT(neighbours, kCount / 100);
 }
 
+TEST_P(Pieces, TheUntimedKernelCopiesOtherMemory) {
+  constexpr size_t kCount = 9;
+  std::vector<PieceKernel> launches;
+  TamperingRuntime watched(runtime(), [&](KernelCall& call) {
+    if (const auto* kernel = std::get_if<PieceKernel>(&call)) launches.push_back(*kernel);
+  });
+  settings.run = {.iterations = 1, .warmups = 0};
+  const TestSpec test = in_pieces({MemoryKind::Pinned}, ExecutorKind::Gfx, kPieceGpu, 4 * kKiB, kCount);
+  EXPECT_EQ(failures_of(run_checked(test, settings, cluster(), watched)), "");
+  ASSERT_EQ(launches.size(), 2U);
+  const PieceKernel& timed = launches[1];
+  EXPECT_EQ(timed.count, kCount);
+  const auto lies_in = [&](const std::uint32_t* word, const std::uint32_t* buffer) {
+    return word >= buffer && word < buffer + kCount * timed.slot_words;
+  };
+  EXPECT_FALSE(lies_in(launches[0].source, timed.source));
+  EXPECT_FALSE(lies_in(launches[0].destination, timed.destination));
+}
+
 TEST_P(Pieces, AWriteIntoAGapIsNamed) {
   settings.run.inject = Fault::Overrun;
   for (const ExecutorKind kind : ways()) {

@@ -79,6 +79,18 @@ TEST(HostPages, PagesOfAnotherNodeAreCounted) {
       locate_pages({pages.data(), 4}, locate_pages({pages.data(), 4}, kNoSuchNode).other_node).elsewhere, 0U);
 }
 
+TEST(HostPages, PagesOnAnotherNodeAreAnError) {
+  const HostPages pages(4, std::nullopt);
+  *pages.data() = std::byte{1};
+  const std::span memory(pages.data(), 4);
+  constexpr int kNoSuchNode = 1000;
+  const PagePlacement placement = locate_pages(memory, kNoSuchNode);
+  if (placement.unknown > 0) GTEST_SKIP() << "this kernel does not say where pages lie";
+  EXPECT_EQ(verify_placement(memory, 1, placement.other_node, true), "");
+  EXPECT_THAT([&] { verify_placement(memory, 1, kNoSuchNode, true); },
+              testing::ThrowsMessage<RunError>(testing::HasSubstr("1 of 1 pages meant for NUMA node 1")));
+}
+
 TEST(HostPages, ANodeThatIsNotThereIsRefused) {
   EXPECT_THAT([] { HostPages(4 * kKiB, 1000); },
               testing::ThrowsMessage<RunError>(testing::HasSubstr("NUMA node 1000")));
