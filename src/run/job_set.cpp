@@ -49,8 +49,12 @@ double JobSet::run(double timeout_s, Outcomes& outcomes) {
   for (const std::unique_ptr<Job>& job : jobs_) job->start();
   Clock::time_point ended = released;
   for (const auto& job : std::views::reverse(jobs_)) ended = std::max(ended, job->wait(deadline));
-  for (const std::unique_ptr<Job>& job : jobs_) job->collect(outcomes);
-  return ms_between(released, ended);
+  Clock::time_point began = ended;
+  for (const std::unique_ptr<Job>& job : jobs_) {
+    began = std::min(began, job->began(released));
+    job->collect(outcomes);
+  }
+  return ms_between(began, ended);
 }
 
 void JobSet::cancel() noexcept {

@@ -55,6 +55,8 @@ class Job {
   virtual void start() = 0;
   // Returns the moment at which it ended, or throws StallError. It sleeps if threads do the work.
   virtual Clock::time_point wait(Deadline deadline) = 0;
+  // After wait(): when the timed work began. That is later than the release if untimed calls came first.
+  [[nodiscard]] virtual Clock::time_point began(Clock::time_point released) const { return released; }
   virtual void collect(Outcomes& outcomes) = 0;
 
   // Called in any state, on every job before any is destroyed: releases whatever waits.

@@ -22,8 +22,7 @@ PieceKernel kernel_for(const Work& work, BufferSet& buffers) {
           .slot_words = work.slot_words};
 }
 
-std::vector<CopyRange> scratch_ranges(const Work& work, const JobContext& context) {
-  constexpr size_t kRanges = 4;
+CopyRange scratch_range(const Work& work, const JobContext& context) {
   GpuWorkspace& workspace = context.workspaces.at(work.executor.index);
   const std::uint64_t bytes = std::min(work.bytes, 64 * kKiB);
   const auto scratch_like = [&](const BufferRef& ref) {
@@ -31,14 +30,11 @@ std::vector<CopyRange> scratch_ranges(const Work& work, const JobContext& contex
                ? workspace.device_array<std::byte>(bytes)
                : workspace.host_array<std::byte>(bytes);
   };
-  std::vector<CopyRange> ranges(std::min(work.pieces.size(), kRanges));
-  for (CopyRange& range : ranges)
-    range = {scratch_like(work.destinations[0]), scratch_like(work.sources[0]), bytes};
-  return ranges;
+  return {scratch_like(work.destinations[0]), scratch_like(work.sources[0]), bytes};
 }
 
 PieceKernel scratch_kernel(const Work& work, const JobContext& context) {
-  const CopyRange range = scratch_ranges(work, context).front();
+  const CopyRange range = scratch_range(work, context);
   return {.source = static_cast<const std::uint32_t*>(range.source),
           .destination = static_cast<std::uint32_t*>(range.destination),
           .pieces = context.workspaces.at(work.executor.index).device_copy_of(std::vector<PieceSlots>(1)),
@@ -52,13 +48,15 @@ PieceKernel scratch_kernel(const Work& work, const JobContext& context) {
 PieceCalls calls_by_engine(const Work& work, const JobContext& context) {
   constexpr size_t kCallsPerStep = 4096;
   constexpr size_t kLeadInCopies = 512;
+  constexpr size_t kScratchRanges = 4;
   const PieceKernel ends = kernel_for(work, context.buffers);
   std::vector<CopyRange> ranges(work.pieces.size());
   std::ranges::transform(work.pieces, ranges.begin(), [&](const PieceSlots& piece) {
     return CopyRange{ends.destination + piece.destination * ends.slot_words,
                      ends.source + piece.source * ends.slot_words, work.bytes};
   });
-  const std::vector<CopyRange> scratch = scratch_ranges(work, context);
+  std::vector<CopyRange> scratch(std::min(ranges.size(), kScratchRanges));
+  std::ranges::generate(scratch, [&] { return scratch_range(work, context); });
   // The runtime reaches its full rate only after some hundreds of copies in a row.
   const auto repeated = [times = std::min(ranges.size(), kLeadInCopies) / scratch.size()](auto call) {
     return [times, call](GpuStream& stream) {

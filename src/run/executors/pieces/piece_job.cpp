@@ -32,6 +32,10 @@ class PieceJob final : public StreamJob {
     }
   }
 
+  [[nodiscard]] Clock::time_point began(Clock::time_point released) const override {
+    return copies_.empty() ? released : std::ranges::min_element(copies_, {}, &PieceCopy::began)->began;
+  }
+
   void collect(Outcomes& outcomes) override {
     std::map<size_t, int> works_of_entry;
     for (const PieceCopy& copy : copies_) ++works_of_entry[copy.entry];
