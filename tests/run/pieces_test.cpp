@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <fstream>
+#include <future>
 #include <set>
 #include <utility>
 
@@ -14,6 +15,7 @@
 #include "tests/run/running.hpp"
 #include "tests/run/tampering_runtime.hpp"
 #include "tests/support/machines.hpp"
+#include "tests/support/seccomp.hpp"
 
 namespace xferbench {
 namespace {
@@ -44,6 +46,10 @@ class Pieces : public Running {
     EXPECT_EQ(failures_of(result) + result.skip_reason, "") << name;
     ASSERT_EQ(result.entries.size(), 1U) << name;
     EXPECT_EQ(result.entries.front().samples_ms.size(), 3U) << name;
+    // The aggregate leaves out the lead-in, as the transfer's own time does.
+    EXPECT_THAT(result.wall_samples_ms,
+                testing::Pointwise(testing::DoubleEq(), result.entries.front().samples_ms))
+        << name;
   }
 
   [[nodiscard]] std::vector<ExecutorKind> ways() const {
@@ -225,6 +231,18 @@ TEST(HostMemoryKinds, ManagedPagesThatAKernelReadsInPlaceGiveNoFigure) {
   expect_skipped(run_emulated_spec(machine, test), "HSA_XNACK=1");
   machine.gpus[0].pageable_access = true;
   EXPECT_EQ(run_emulated_spec(machine, test).entries.size(), 1U);
+}
+
+TEST(HostMemoryKinds, PinningOnANodeThatCannotBeReachedGivesNoFigure) {
+  Machine machine = make_machine({.nodes = 2, .gpus = 1});
+  machine.nodes[1].cpus.clear();
+  const TestSpec test = {
+      {Probe{Pinning{executor_of(ExecutorKind::Gfx, 0), {MemoryKind::Registered, 1}, kMiB}}}};
+  // The filter ends with the thread that installs it.
+  std::async(std::launch::async, [&] {
+    if (!forbid_numa_calls(false)) GTEST_SKIP() << "this kernel has no seccomp filters";
+    EXPECT_THAT(failures_of(run_emulated_spec(machine, test)), HasSubstr("SYS_NICE"));
+  }).get();
 }
 
 TEST(HostMemoryKinds, HugePagesGiveAFigureOnlyIfTheyWereObtained) {

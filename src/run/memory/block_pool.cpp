@@ -35,6 +35,14 @@ bool pins_sooner_in_place([[maybe_unused]] const Machine& machine, [[maybe_unuse
 #endif
 }
 
+bool places_by_binding(const Machine& machine, int node) {
+  if (can_bind_memory()) return true;
+  if (!machine.nodes.at(node).cpus.empty()) return false;
+  throw RunError(fmt::format(
+      "cannot place memory on NUMA node {}: this process may neither bind memory nor run on that node. {}",
+      node, kBindingCure));
+}
+
 std::string verify_placement(std::span<std::byte> memory, int node, int os_node, bool bound) {
   const PagePlacement placement = locate_pages(memory, os_node);
   if (placement.elsewhere > 0) {
@@ -117,13 +125,9 @@ void Block::allocate_on_node(const Machine& machine, GpuRuntime* runtime, int pi
     return;
   }
   const NumaNode& node = machine.nodes.at(index);
-  const bool bound = can_bind_memory();
+  const bool bound = places_by_binding(machine, index);
   if (bound) {
     allocate(node.os_index);
-  } else if (node.cpus.empty()) {
-    throw RunError(fmt::format(
-        "cannot place memory on NUMA node {}: this process may neither bind memory nor run on that node. {}",
-        index, kBindingCure));
   } else {
     // A GPU runtime touches the pages as it pins them, so the allocation too must run on the node.
     std::async(std::launch::async, [&] {

@@ -31,6 +31,9 @@ BlockType block_type_of(const Machine& machine, const Memory& memory, Sharing sh
 // Whether C memory of this size is better pinned in place than allocated by the runtime.
 bool pins_sooner_in_place(const Machine& machine, std::uint64_t bytes);
 
+// False if memory must be placed on the node by first touch. Throws RunError if neither way is possible.
+bool places_by_binding(const Machine& machine, int node);
+
 // Throws RunError if a page lies on another node. Returns a caveat if the kernel does not say, or else
 // nothing.
 std::string verify_placement(std::span<std::byte> memory, int node, int os_node, bool bound);

@@ -47,7 +47,7 @@ class PinningRunner final : public ProbeRunner {
     const int os_node = machine.nodes.at(probe_.memory.index).os_index;
     const bool has_choice = machine.nodes.size() + machine.hidden_nodes > 1;
     std::optional<NodePolicy> policy;
-    if (has_choice && can_bind_memory()) policy.emplace(os_node);
+    if (has_choice && places_by_binding(machine, probe_.memory.index)) policy.emplace(os_node);
     if (const HostPaging paging = traits_of(probe_.memory.kind).paging; paging != HostPaging::Any) {
       fill(pages_.emplace(probe_.bytes, std::nullopt, paging).data());
       lead_in();
