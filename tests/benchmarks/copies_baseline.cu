@@ -3,7 +3,8 @@
 // of those presets' tests.
 //
 // The host's clock times each copy, from the first call until the stream is idle. Each figure is the median
-// of five runs of the best variant; -v prints every variant.
+// of five runs of the best variant; -v prints every variant. As in xferbench, each run starts with cold
+// caches and after a lead-in: untimed calls of the same kind on other memory.
 #include <cuda_runtime.h>
 #include <immintrin.h>
 #include <sys/mman.h>
@@ -28,7 +29,7 @@
   } while (0)
 
 constexpr size_t kKiB = 1024, kMiB = kKiB * kKiB, kPage = 4 * kKiB;
-constexpr size_t kScatterBytes = 128 * kMiB, kHostBytes = 64 * kMiB;
+constexpr size_t kScatterBytes = 128 * kMiB, kHostBytes = 64 * kMiB, kLeadInBytes = 64 * kKiB;
 using Action = std::function<void()>;
 
 cudaStream_t stream;
@@ -89,7 +90,6 @@ void report(const std::string& label, size_t bytes, const std::vector<Action>& v
   std::printf("%s,%.3f,GB/s\n", label.c_str(), best);
 }
 
-// xferbench starts each copy with cold caches, too.
 void flush(char* memory, size_t bytes = kHostBytes) {
   for (size_t i = 0; i < bytes; i += 64) _mm_clflushopt(memory + i);
   _mm_mfence();
@@ -103,6 +103,46 @@ void evict_gpu_cache() {
   copy_all<<<4 * sms, 512, 0, stream>>>(scratch, scratch + bytes / 16, bytes / 16);
 }
 
+// Room for a lead-in, in pinned memory or on the GPU like `buffer`.
+char* scratch_like(const char* buffer) {
+  static char *on_host = nullptr, *on_gpu = nullptr;
+  if (on_host == nullptr) CHECK(cudaMallocHost(&on_host, kMiB));
+  if (on_gpu == nullptr) CHECK(cudaMalloc(&on_gpu, kMiB));
+  cudaPointerAttributes attributes;
+  CHECK(cudaPointerGetAttributes(&attributes, buffer));
+  return attributes.type == cudaMemoryTypeDevice ? on_gpu : on_host;
+}
+
+// The pieces of a copy, in the form that the batched call takes.
+struct Ranges {
+  std::vector<void*> destinations, sources;
+  std::vector<size_t> sizes;
+
+  void copy_each() const {
+    for (size_t i = 0; i < sizes.size(); ++i)
+      CHECK(cudaMemcpyAsync(destinations[i], sources[i], sizes[i], cudaMemcpyDefault, stream));
+  }
+#if CUDART_VERSION >= 13000
+  void copy_batch() const {
+    cudaMemcpyAttributes attributes{};
+    attributes.srcAccessOrder = cudaMemcpySrcAccessOrderStream;
+    size_t first = 0;
+    CHECK(cudaMemcpyBatchAsync(destinations.data(), sources.data(), sizes.data(), sizes.size(), &attributes,
+                               &first, 1, stream));
+  }
+#endif
+};
+
+Ranges scratch_ranges(const char* to, const char* from, size_t count, size_t bytes) {
+  Ranges ranges;
+  for (size_t i = 0; i < count; ++i) {
+    ranges.destinations.push_back(scratch_like(to) + 2 * i * bytes);
+    ranges.sources.push_back(scratch_like(from) + (2 * i + 1) * bytes);
+    ranges.sizes.push_back(bytes);
+  }
+  return ranges;
+}
+
 // `on_host` is the one of the two buffers that lies there, if any.
 void scatter(const std::string& route, char* from, char* to, char* on_host, size_t piece, Piece* list,
              Piece* list_on_gpu) {
@@ -114,35 +154,40 @@ void scatter(const std::string& route, char* from, char* to, char* on_host, size
     std::shuffle(places.begin(), places.end(), random);
     return places;
   };
-  std::vector<void*> sources = shuffled_places(from), destinations = shuffled_places(to);
-  for (size_t i = 0; i < count; ++i) list[i] = {(const uint4*)sources[i], (uint4*)destinations[i]};
-  const auto row = [&](const char* way, const std::vector<Action>& variants) {
+  const Ranges all{shuffled_places(to), shuffled_places(from), std::vector<size_t>(count, piece)};
+  const Ranges few = scratch_ranges(to, from, 4, std::min(piece, kLeadInBytes));
+  const auto row = [&](const char* way, const std::vector<Action>& variants, const Action& lead_in,
+                       int times) {
     report(route + " " + std::to_string(piece / kKiB) + "K " + way, kScatterBytes, variants, [&] {
       if (on_host != nullptr) flush(on_host, count * (piece + kPage));
       evict_gpu_cache();
+      for (int i = 0; i < times; ++i) lead_in();
     });
   };
 
-  row("calls", {[&] {
-        for (size_t i = 0; i < count; ++i)
-          CHECK(cudaMemcpyAsync(destinations[i], sources[i], piece, cudaMemcpyDefault, stream));
-      }});
+  row(
+      "calls", {[&] { all.copy_each(); }}, [&] { few.copy_each(); }, 128);
 #if CUDART_VERSION >= 13000
-  std::vector<size_t> sizes(count, piece);
-  row("batch", {[&] {
-        cudaMemcpyAttributes attributes{};
-        attributes.srcAccessOrder = cudaMemcpySrcAccessOrderStream;
-        size_t first = 0;
-        CHECK(cudaMemcpyBatchAsync(destinations.data(), sources.data(), sizes.data(), count, &attributes,
-                                   &first, 1, stream));
-      }});
+  row(
+      "batch", {[&] { all.copy_batch(); }}, [&] { few.copy_batch(); }, 128);
 #endif
+
+  // The lead-in's piece follows the others in the list.
+  for (size_t i = 0; i < count; ++i) list[i] = {(const uint4*)all.sources[i], (uint4*)all.destinations[i]};
+  list[count] = {(const uint4*)few.sources[0], (uint4*)few.destinations[0]};
+  const auto upload = [&](size_t pieces) {
+    CHECK(cudaMemcpyAsync(list_on_gpu, list, pieces * sizeof(Piece), cudaMemcpyDefault, stream));
+  };
   const auto kernel = [&](unsigned threads) {
     const unsigned blocks_per_piece = std::max<size_t>(1, piece / (16 * kKiB));
-    CHECK(cudaMemcpyAsync(list_on_gpu, list, count * sizeof(Piece), cudaMemcpyDefault, stream));
+    upload(count);
     copy_pieces<<<count * blocks_per_piece, threads, 0, stream>>>(list_on_gpu, piece / 16, blocks_per_piece);
   };
-  row("kernel", {[&] { kernel(128); }, [&] { kernel(256); }});
+  const auto lead_in = [&] {
+    upload(count + 1);
+    copy_pieces<<<1, 256, 0, stream>>>(list_on_gpu + count, few.sizes[0] / 16, 1);
+  };
+  row("kernel", {[&] { kernel(128); }, [&] { kernel(256); }}, lead_in, 1);
 }
 
 char* map_pages(int advice) {
@@ -161,45 +206,63 @@ void touch(const volatile char* memory) {
 }
 
 void both_ways(const std::string& kind, char* host, char* gpu, const Action& prepare) {
-  const auto copy = [](char* to, char* from) {
-    return [=] { CHECK(cudaMemcpyAsync(to, from, kHostBytes, cudaMemcpyDefault, stream)); };
+  const auto row = [&](const char* route, char* to, char* from) {
+    const Ranges all{{to}, {from}, {kHostBytes}}, few = scratch_ranges(to, from, 1, kLeadInBytes);
+    report(route + kind, kHostBytes, {[&] { all.copy_each(); }}, [&] {
+      prepare();
+      few.copy_each();
+    });
   };
-  report("CPU 00 -> GPU 00 " + kind, kHostBytes, {copy(gpu, host)}, prepare);
-  report("GPU 00 -> CPU 00 " + kind, kHostBytes, {copy(host, gpu)}, prepare);
+  row("CPU 00 -> GPU 00 ", gpu, host);
+  row("GPU 00 -> CPU 00 ", host, gpu);
+}
+
+void prefetch(char* pages, size_t bytes, bool to_gpu) {
+#if CUDART_VERSION >= 13000
+  const cudaMemLocation place{to_gpu ? cudaMemLocationTypeDevice : cudaMemLocationTypeHost, 0};
+  CHECK(cudaMemPrefetchAsync(pages, bytes, place, 0, stream));
+#else
+  CHECK(cudaMemPrefetchAsync(pages, bytes, to_gpu ? 0 : cudaCpuDeviceId, stream));
+#endif
 }
 
 void managed(char* gpu) {
-  char* pages;
+  constexpr size_t kOtherBytes = 2 * kMiB;
+  char *pages, *other;
   CHECK(cudaMallocManaged(&pages, kHostBytes));
+  CHECK(cudaMallocManaged(&other, kOtherBytes));
   std::memset(pages, 0x5A, kHostBytes);
-  const auto prefetch = [&](bool to_gpu) {
-#if CUDART_VERSION >= 13000
-    const cudaMemLocation place{to_gpu ? cudaMemLocationTypeDevice : cudaMemLocationTypeHost, 0};
-    CHECK(cudaMemPrefetchAsync(pages, kHostBytes, place, 0, stream));
-#else
-    CHECK(cudaMemPrefetchAsync(pages, kHostBytes, to_gpu ? 0 : cudaCpuDeviceId, stream));
-#endif
-  };
+  const Ranges few = scratch_ranges(gpu, gpu, 1, kLeadInBytes);
   for (const bool prefetches : {true, false}) {
     const std::string kind = prefetches ? "managed prefetch" : "managed faults";
+    const auto lead_in = [&](bool to_gpu) {
+      if (prefetches) prefetch(other, kOtherBytes, !to_gpu);
+      if (prefetches) prefetch(other, kOtherBytes, to_gpu);
+      copy_all<<<8, 512, 0, stream>>>((uint4*)few.sources[0], (uint4*)few.destinations[0], kLeadInBytes / 16);
+    };
     const auto to_gpu = [&] {
-      if (prefetches) prefetch(true);
+      if (prefetches) prefetch(pages, kHostBytes, true);
       copy_all<<<4 * sms, 512, 0, stream>>>((uint4*)pages, (uint4*)gpu, kHostBytes / 16);
     };
     const auto to_host = [&] {
       copy_all<<<4 * sms, 512, 0, stream>>>((uint4*)gpu, (uint4*)pages, kHostBytes / 16);
-      if (prefetches) prefetch(false);
+      if (prefetches) prefetch(pages, kHostBytes, false);
       CHECK(cudaStreamSynchronize(stream));
       touch(pages);
     };
     report("CPU 00 -> GPU 00 " + kind, kHostBytes, {to_gpu}, [&] {
-      prefetch(false);
+      prefetch(pages, kHostBytes, false);
       CHECK(cudaStreamSynchronize(stream));
       flush(pages);
+      lead_in(true);
     });
-    report("GPU 00 -> CPU 00 " + kind, kHostBytes, {to_host}, [&] { prefetch(true); });
+    report("GPU 00 -> CPU 00 " + kind, kHostBytes, {to_host}, [&] {
+      prefetch(pages, kHostBytes, true);
+      lead_in(false);
+    });
   }
   CHECK(cudaFree(pages));
+  CHECK(cudaFree(other));
 }
 
 // The GPU reads the memory between the two steps, untimed, as it would in any program.
@@ -230,7 +293,8 @@ void registering(const std::string& kind, char* gpu, int advice) {
     CHECK(cudaHostRegister(other, 2 * kMiB, cudaHostRegisterPortable | cudaHostRegisterMapped));
     CHECK(cudaHostUnregister(other));
   };
-  pinning(kind, gpu, pin, [&] { CHECK(cudaHostUnregister(pages)); }, renew);
+  pinning(
+      kind, gpu, pin, [&] { CHECK(cudaHostUnregister(pages)); }, renew);
 }
 
 void host_memory(char* pinned, char* gpu) {
@@ -239,7 +303,8 @@ void host_memory(char* pinned, char* gpu) {
     CHECK(cudaHostAlloc(&memory, kHostBytes, cudaHostAllocPortable | cudaHostAllocMapped));
     return memory;
   };
-  pinning("pinned", gpu, allocate, [&] { CHECK(cudaFreeHost(memory)); }, [] {});
+  pinning(
+      "pinned", gpu, allocate, [&] { CHECK(cudaFreeHost(memory)); }, [] {});
   registering("registered", gpu, MADV_NOHUGEPAGE);
   registering("huge pages", gpu, MADV_HUGEPAGE);
 
@@ -275,8 +340,9 @@ int main(int argc, char** argv) {
   }
 
   Piece *list, *list_on_gpu;
-  CHECK(cudaMallocHost(&list, kScatterBytes / kPage * sizeof(Piece)));
-  CHECK(cudaMalloc(&list_on_gpu, kScatterBytes / kPage * sizeof(Piece)));
+  constexpr size_t kListBytes = (kScatterBytes / kPage + 1) * sizeof(Piece);
+  CHECK(cudaMallocHost(&list, kListBytes));
+  CHECK(cudaMalloc(&list_on_gpu, kListBytes));
   scatter("CPU 00 -> GPU 00", host, other, host, piece, list, list_on_gpu);
   scatter("GPU 00 -> CPU 00", gpu, host, host, piece, list, list_on_gpu);
   scatter("GPU 00 -> GPU 00", gpu, other, nullptr, piece, list, list_on_gpu);

@@ -79,6 +79,7 @@ class Comparison:
             name = label.replace(" 00", "").replace(" -> ", " to ")
             unit = "ms" if rounds.lower_is_better else "GB/s"
             noise = f"+-{rounds.ratio()[1]:.3f} in {len(rounds.ours)} rounds"
+            noise += "" if rounds.is_clear_of(TARGET) else ", undecided"
             yield Row(name, own, base, unit, TARGET, rounds.lower_is_better, noise=noise)
 
 

@@ -30,6 +30,8 @@ class Rounds:
         return ratio, ratio * math.hypot(own_error / own, base_error / base)
 
     def is_clear_of(self, target: float) -> bool:
-        """On either side of it."""
+        """On either side of it. The error of few rounds is itself unsure, so Student's t widens it."""
         ratio, error = self.ratio()
-        return abs(ratio - target) > CLEAR_ERRORS * error
+        freedom = len(self.ours) * (1 - 2 * CUT_SHARE) - 1
+        factor = CLEAR_ERRORS + (CLEAR_ERRORS**3 + CLEAR_ERRORS) / (4 * freedom)
+        return abs(ratio - target) > factor * error
