@@ -165,11 +165,9 @@ void scatter(const std::string& route, char* from, char* to, char* on_host, size
     });
   };
 
-  row(
-      "calls", {[&] { all.copy_each(); }}, [&] { few.copy_each(); }, 128);
+  row("calls", {[&] { all.copy_each(); }}, [&] { few.copy_each(); }, 128);
 #if CUDART_VERSION >= 13000
-  row(
-      "batch", {[&] { all.copy_batch(); }}, [&] { few.copy_batch(); }, 128);
+  row("batch", {[&] { all.copy_batch(); }}, [&] { few.copy_batch(); }, 128);
 #endif
 
   // The lead-in's piece follows the others in the list.
@@ -293,8 +291,7 @@ void registering(const std::string& kind, char* gpu, int advice) {
     CHECK(cudaHostRegister(other, 2 * kMiB, cudaHostRegisterPortable | cudaHostRegisterMapped));
     CHECK(cudaHostUnregister(other));
   };
-  pinning(
-      kind, gpu, pin, [&] { CHECK(cudaHostUnregister(pages)); }, renew);
+  pinning(kind, gpu, pin, [&] { CHECK(cudaHostUnregister(pages)); }, renew);
 }
 
 void host_memory(char* pinned, char* gpu) {
@@ -303,8 +300,7 @@ void host_memory(char* pinned, char* gpu) {
     CHECK(cudaHostAlloc(&memory, kHostBytes, cudaHostAllocPortable | cudaHostAllocMapped));
     return memory;
   };
-  pinning(
-      "pinned", gpu, allocate, [&] { CHECK(cudaFreeHost(memory)); }, [] {});
+  pinning("pinned", gpu, allocate, [&] { CHECK(cudaFreeHost(memory)); }, [] {});
   registering("registered", gpu, MADV_NOHUGEPAGE);
   registering("huge pages", gpu, MADV_HUGEPAGE);
 
