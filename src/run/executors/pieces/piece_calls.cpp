@@ -58,7 +58,7 @@ PieceCalls calls_by_engine(const Work& work, const JobContext& context) {
   std::vector<CopyRange> scratch(std::min(ranges.size(), kScratchRanges));
   std::ranges::generate(scratch, [&] { return scratch_range(work, context); });
   // The runtime reaches its full rate only after some hundreds of copies in a row.
-  const auto repeated = [times = std::min(ranges.size(), kLeadInCopies) / scratch.size()](auto call) {
+  const auto repeated = [times = std::min(ranges.size(), kLeadInCopies) / scratch.size()](const auto& call) {
     return [times, call](GpuStream& stream) {
       for (size_t i = 0; i < times; ++i) call(stream);
     };
