@@ -119,6 +119,20 @@ TEST_P(Pieces, TheUntimedKernelCopiesOtherMemory) {
   EXPECT_FALSE(lies_in(launches[0].destination, timed.destination));
 }
 
+TEST_P(Pieces, OneStreamServesAllTestsButNotTwoCopiesAtOnce) {
+  TamperingRuntime watched(runtime(), [](KernelCall&) {});
+  SingleProcess process;
+  Engine engine(cluster(), process, &watched, {});
+  for (const ExecutorKind kind : ways())
+    EXPECT_EQ(failures_of(engine.run(in_pieces(kPieceGpu, kind, kPieceGpu, 4 * kKiB, 9), settings)), "");
+  EXPECT_EQ(watched.streams_created, 1U);
+
+  TestSpec two_copies = in_pieces(kPieceGpu, ExecutorKind::Dma, kPieceGpu, 4 * kKiB, 9);
+  two_copies.entries.push_back(two_copies.entries.front());
+  EXPECT_EQ(failures_of(engine.run(two_copies, settings)), "");
+  EXPECT_EQ(watched.streams_created, 3U);
+}
+
 TEST_P(Pieces, AWriteIntoAGapIsNamed) {
   settings.run.inject = Fault::Overrun;
   for (const ExecutorKind kind : ways()) {

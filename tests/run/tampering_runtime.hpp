@@ -37,6 +37,7 @@ class TamperingRuntime final : public GpuRuntime {
     return honest_.import_memory(gpu, handle);
   }
   std::unique_ptr<GpuStream> create_stream(int gpu, const StreamOptions& options) override {
+    ++streams_created;
     return std::make_unique<Stream>(honest_.create_stream(gpu, options), tamper_, watch_, on_release);
   }
   std::unique_ptr<GpuEvent> create_event(int gpu) override { return honest_.create_event(gpu); }
@@ -47,6 +48,7 @@ class TamperingRuntime final : public GpuRuntime {
 
   // Is shown each release of an engine, with the size of that stream's last copy.
   Release on_release = [](std::uint64_t) {};
+  size_t streams_created = 0;
 
  private:
   class Stream final : public GpuStream {

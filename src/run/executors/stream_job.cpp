@@ -23,7 +23,8 @@ StreamJob::Lane& StreamJob::add_lane(LanePlan plan) {
   GpuRuntime& runtime = *context_.runtime;
   const int gpu = plan.gpu;
   Lane& lane = lanes_.emplace_back(Lane{std::move(plan)});
-  lane.stream = runtime.create_stream(gpu, lane.plan.options);
+  if (lane.plan.borrowed_stream == nullptr) lane.own_stream = runtime.create_stream(gpu, lane.plan.options);
+  lane.stream = lane.own_stream ? lane.own_stream.get() : lane.plan.borrowed_stream;
   lane.stream->preload(gate_of(gpu));
   if (lane.plan.with_events) {
     lane.began = runtime.create_event(gpu);

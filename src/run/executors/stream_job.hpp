@@ -19,6 +19,7 @@ namespace xferbench {
 struct LanePlan {
   int gpu = 0;
   StreamOptions options;
+  GpuStream* borrowed_stream = nullptr;  // used in place of a new one
   std::uint64_t steps = 1;
   std::function<void(GpuStream&, std::uint64_t step)> enqueue;
   std::function<void(GpuStream&)> lead_in;  // untimed, between the gate and the first event
@@ -45,7 +46,8 @@ class StreamJob : public Job {
  protected:
   struct Lane {
     LanePlan plan;
-    std::unique_ptr<GpuStream> stream;
+    std::unique_ptr<GpuStream> own_stream;
+    GpuStream* stream = nullptr;
     std::unique_ptr<GpuEvent> began;
     std::unique_ptr<GpuEvent> ended;
     std::uint64_t gated_steps = 0;

@@ -26,6 +26,7 @@ class GpuWorkspace {
  public:
   GpuWorkspace(GpuRuntime& runtime, int gpu, const GpuInfo& info, double timeout_s);
 
+  // It lasts from test to test. A job that runs alone may borrow it for its timed work.
   [[nodiscard]] GpuStream& stream() { return *stream_; }
   // Waits for the stream. Throws StallError.
   void finish();

@@ -11,6 +11,7 @@
 #include "run/executors/pieces/piece_calls.hpp"
 #include "run/executors/stream_job.hpp"
 #include "run/memory/buffer_set.hpp"
+#include "run/memory/gpu_workspace.hpp"
 
 namespace xferbench {
 namespace {
@@ -22,7 +23,8 @@ class PieceJob final : public StreamJob {
   PieceJob(const Assignment& assignment, const JobContext& job_context) : StreamJob("a copy", job_context) {
     keep_workers_awake();
     for (const Work& work : assignment.all<Work>()) {
-      if (!work.pieces.empty() && work.executor.rank == job_context.rank) add_copy(work);
+      if (!work.pieces.empty() && work.executor.rank == job_context.rank)
+        add_copy(work, assignment.items.size() == 1);
     }
   }
 
@@ -61,7 +63,9 @@ class PieceJob final : public StreamJob {
     const Lane* lane = nullptr;
   };
 
-  void add_copy(const Work& work) {
+  // A program keeps its stream, and the first 2,000 or so copies within a GPU are slower on a new one. So a
+  // copy that runs alone takes the stream that lasts from test to test.
+  void add_copy(const Work& work, bool runs_alone) {
     std::optional<ManagedPages> pages = ManagedPages::of(work, context());
     const bool by_kernel = pages || runs_as_kernel(work.executor.kind);
     PieceCopy& copy =
@@ -69,6 +73,7 @@ class PieceJob final : public StreamJob {
                                        (by_kernel ? calls_by_kernel : calls_by_engine)(work, context())});
     copy.lane = &add_lane(
         {.gpu = work.executor.index,
+         .borrowed_stream = runs_alone ? &context().workspaces.at(work.executor.index).stream() : nullptr,
          .steps = copy.calls.steps * context().settings.run.subiterations,
          .enqueue = [this, &copy](GpuStream& stream, std::uint64_t step) { take_step(copy, stream, step); },
          .blocks_caller = true,
