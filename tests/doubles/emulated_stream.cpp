@@ -53,7 +53,7 @@ class EmulatedStream final : public GpuStream, public LentStream {
       : driver_(driver),
         blank_{
             .driver = *driver, .gpu_index = gpu, .cu_mask = options.cu_mask, .stream = driver->next_serial()},
-        carries_transfers_(options.urgent),
+        urgent_(options.urgent),
         thread_([this] { serve(); }) {}
 
   ~EmulatedStream() override {
@@ -66,7 +66,7 @@ class EmulatedStream final : public GpuStream, public LentStream {
 
   void preload(const KernelCall& call) override {
     driver_->load_kernel(gpu(), call.index());
-    if (std::holds_alternative<GateKernel>(call)) carries_transfers_ = true;
+    if (std::holds_alternative<GateKernel>(call)) is_for_a_job_ = true;
   }
 
   void launch(const KernelCall& call) override {
@@ -152,6 +152,14 @@ class EmulatedStream final : public GpuStream, public LentStream {
     changed_.notify_all();
   }
 
+  // Of a copy that the caller is about to queue. The others, such as a kernel's tasks or a check's tallies,
+  // are spared from dead and corrupting parts, so that a fault shows in the transfers that cross it. A job
+  // makes its copies behind a gate or on a thread of its own, and may borrow a stream that also has others.
+  [[nodiscard]] bool is_measured_copy() {
+    const std::lock_guard lock(mutex_);
+    return urgent_ || gated_work_ || (is_for_a_job_ && std::this_thread::get_id() != creator_);
+  }
+
   void enqueue_copies(std::span<const CopyRange> ranges) {
     std::vector<std::pair<CopyRange, size_t>> resolved;  // with the number of its flow
     std::vector<Flow> flows;
@@ -170,7 +178,7 @@ class EmulatedStream final : public GpuStream, public LentStream {
       waits = waits || from.unpinned || to.unpinned ||
               (in_host && driver_->machine().vendor == GpuVendor::Nvidia);
     }
-    const auto run = [resolved, flows, meets_faults = carries_transfers_.load()](EmulatedLaunch& launch) {
+    const auto run = [resolved, flows, meets_faults = is_measured_copy()](EmulatedLaunch& launch) {
       for (const auto& [range, flow] : resolved) {
         if (meets_faults) {
           launch.copy_through_parts(range, flows[flow]);
@@ -233,9 +241,9 @@ class EmulatedStream final : public GpuStream, public LentStream {
   std::shared_ptr<GatedWork> gated_work_;  // from a gate's launch until the host sees the stream idle
   std::optional<std::string> fault_;
   double now_s_ = 0;
-  // Only a stream that measures is urgent or is given a gate. The copies of the others, such as a kernel's
-  // tasks, are spared from dead and corrupting parts, so that a fault shows in the transfers that cross it.
-  std::atomic<bool> carries_transfers_;
+  const bool urgent_;
+  const std::thread::id creator_ = std::this_thread::get_id();
+  std::atomic<bool> is_for_a_job_ = false;  // a job loads the gate kernel through each of its streams
   bool closing_ = false;
   std::thread thread_;
 };
