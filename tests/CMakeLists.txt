@@ -24,14 +24,26 @@ target_link_options(xferbench-emulated PRIVATE ${wrapped_verbs})
 add_executable(like-docker rig/like_docker.cpp)
 target_link_libraries(like-docker PRIVATE xferbench_test_support xferbench_warnings)
 
-# The suite `<last part of folder>_tests`, from the .cpp files in tests/<folder>.
+# The suite `<last part of folder>_tests`, from the .cpp files in tests/<folder>. With SHARDS, CTest runs it in
+# that many parts, `<last part of folder>.0` and so on, so that a long suite can use several cores.
 function(xferbench_suite folder)
+  cmake_parse_arguments(PARSE_ARGV 1 suite "" SHARDS "")
   cmake_path(GET folder FILENAME name)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_executable(${name}_tests ${sources})
-  target_link_libraries(${name}_tests PRIVATE ${ARGN} xferbench_test_support GTest::gmock_main xferbench_warnings)
-  add_test(NAME ${name} COMMAND ${name}_tests)
-  set_tests_properties(${name} PROPERTIES TIMEOUT 600)
+  target_link_libraries(${name}_tests PRIVATE
+    ${suite_UNPARSED_ARGUMENTS} xferbench_test_support GTest::gmock_main xferbench_warnings)
+  if(suite_SHARDS)
+    math(EXPR last "${suite_SHARDS} - 1")
+    foreach(shard RANGE ${last})
+      add_test(NAME ${name}.${shard} COMMAND ${name}_tests)
+      set_tests_properties(${name}.${shard} PROPERTIES
+        TIMEOUT 600 ENVIRONMENT "GTEST_TOTAL_SHARDS=${suite_SHARDS};GTEST_SHARD_INDEX=${shard}")
+    endforeach()
+  else()
+    add_test(NAME ${name} COMMAND ${name}_tests)
+    set_tests_properties(${name} PROPERTIES TIMEOUT 600)
+  endif()
 endfunction()
 
 xferbench_suite(base xferbench_base)
@@ -66,7 +78,7 @@ endforeach()
 xferbench_suite(library xferbench_library)
 set_target_properties(library_tests PROPERTIES INSTALL_RPATH $ORIGIN/..)
 xferbench_suite(presets xferbench_presets xferbench_run xferbench_test_platforms)
-xferbench_suite(cli xferbench_cli xferbench_test_platforms)
+xferbench_suite(cli xferbench_cli xferbench_test_platforms SHARDS 2)
 add_dependencies(cli_tests xferbench xferbench-emulated)
 if(TARGET xferbench_mpi)
   add_executable(silent-mpi-rank rig/silent_mpi_rank.cpp)
@@ -76,7 +88,7 @@ endif()
 xferbench_suite(cases xferbench_presets xferbench_test_doubles)
 target_sources(cases_tests PRIVATE emulated/modelled_times.cpp)
 # These check whole machines, which is slow under a sanitizer. The cost makes them start first.
-set_tests_properties(cases cli PROPERTIES TIMEOUT 1800 COST 100)
+set_tests_properties(cases cli.0 cli.1 PROPERTIES TIMEOUT 1800 COST 100)
 add_dependencies(cases_tests xferbench xferbench-emulated)
 
 # The modules' plain logic needs no GPU toolchain, so it is compiled in.
