@@ -171,9 +171,13 @@ struct TransferKernel {
 struct PieceSlots {
   std::uint32_t source = 0;
   std::uint32_t destination = 0;
+
+  bool operator==(const PieceSlots&) const = default;
 };
 
-// Copies a list of pieces of one size. Slot i begins at word i * slot_words.
+// Copies a list of pieces of one size. Each buffer has `slots` slots, and slot i begins at word
+// i * slot_words. A piece with any other slot is left out: a faulty link may damage the list, and an illegal
+// address would fail all later work of the GPU.
 struct PieceKernel {
   const std::uint32_t* source = nullptr;
   std::uint32_t* destination = nullptr;
@@ -181,6 +185,7 @@ struct PieceKernel {
   std::uint64_t count = 0;
   std::uint64_t piece_words = 0;
   std::uint64_t slot_words = 0;
+  std::uint32_t slots = 1;
 };
 
 // Each of `blocks` blocks stores the compute unit that it ran on, coded as TransferKernel::units.

@@ -70,6 +70,7 @@ void lay_out_transfer(Layout& layout, const Transfer& transfer, size_t entry, si
     work.bytes = transfer.piece_bytes;
     work.pieces = piece_slots(result);
     work.slot_words = result.grid.slot_words;
+    work.slots = static_cast<std::uint32_t>(work.pieces.size());
   }
   const std::uint64_t bytes = buffer_bytes_of(transfer);
   const size_t first_buffer = layout.buffers.size();

@@ -23,6 +23,7 @@ void emulate(const PieceKernel& call, EmulatedLaunch& launch) {
                   .bytes = static_cast<double>(bytes * call.count)};
   launch.run_blocks(1, [&](std::uint32_t) {
     for (const PieceSlots& piece : launch.reach(call.pieces, call.count)) {
+      if (piece.source >= call.slots || piece.destination >= call.slots) continue;
       launch.copy_through_parts(
           {reach_piece(call.destination, piece.destination), reach_piece(call.source, piece.source), bytes},
           flow);

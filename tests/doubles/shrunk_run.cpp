@@ -14,8 +14,7 @@ namespace {
 
 constexpr std::uint64_t kShrunkBytes = 16 * kKiB;
 constexpr std::uint64_t kShrunkLoads = 256;
-// With fewer, the bit that a corrupting link flips in a kernel's list would point outside the buffer.
-constexpr std::uint64_t kShrunkPieces = 32;
+constexpr std::uint64_t kShrunkPieces = 4;
 constexpr int kShrunkLaps = 8;
 constexpr int kShrunkIterations = 2;
 

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <span>
@@ -30,7 +31,8 @@ class PieceContract : public PlatformTest {
     std::vector<PieceSlots> pieces(grid.pieces);
     for (std::uint32_t slot = 0; slot < grid.pieces; ++slot)
       pieces[slot] = {source_slot(scattered, slot), slot};
-    copy(bench, {source, destination, bench.on_gpu(pieces), grid.pieces, grid.piece_words, grid.slot_words});
+    copy(bench, {source, destination, bench.on_gpu(pieces), grid.pieces, grid.piece_words, grid.slot_words,
+                 grid.pieces});
     EXPECT_TRUE(same_words(bench.read(destination, words), words_of(scattered, words)));
     CheckTally* tally = bench.on_gpu(std::vector<CheckTally>(1));
     bench.run(CheckKernel{destination, words, scattered, false, tally});
@@ -44,6 +46,27 @@ TEST_P(PieceContract, TheKernelCopiesEachPieceAndLeavesTheGaps) {
   for (const PieceGrid& grid :
        {PieceGrid{37, 1024, 2048}, {3, 20'000, 21'024}, {500, 4, 8}, {700, 3, 6}, {50, 4, 6}}) {
     for (const std::uint64_t skew_words : {0, 1}) expect_scatter(grid, skew_words, by_kernel);
+  }
+}
+
+TEST_P(PieceContract, TheKernelLeavesOutAPieceWhoseSlotLiesOutsideItsBuffer) {
+  constexpr std::uint32_t kSlots = 5;
+  constexpr std::uint32_t kFar = 0xFFFF'FFFF;
+  const std::vector<PieceSlots> pieces = {{kSlots, 0}, {kFar, 1}, {2, 2}, {3, kSlots}, {4, kFar}};
+  for (const std::uint32_t slot_words : {1024, 1023}) {
+    const std::uint64_t words = std::uint64_t{kSlots + 1} * slot_words;  // a spare slot shows a stray copy
+    const WordVector sent = words_of({.key = 3}, words);
+    WordVector expected = words_of({.key = 4}, words);
+    Workbench bench(runtime(), 0);
+    std::uint32_t* source = bench.allocate(words);
+    std::uint32_t* destination = bench.allocate(words);
+    bench.write(source, sent);
+    bench.write(destination, expected);
+    bench.run(PieceKernel{source, destination, bench.on_gpu(pieces), pieces.size(), slot_words, slot_words,
+                          kSlots});
+    const std::ptrdiff_t sound_piece = std::ptrdiff_t{2} * slot_words;
+    std::copy_n(sent.begin() + sound_piece, slot_words, expected.begin() + sound_piece);
+    EXPECT_TRUE(same_words(bench.read(destination, words), expected));
   }
 }
 

@@ -145,8 +145,12 @@ TEST_P(CopiesOnTheEmulator, ACorruptingLinkFailsItsOwnTestsAmongThoseOfSeveralRa
     if (!crosses) {
       EXPECT_NE(test.at("transfers").at(0).at("rating"), "low") << label;
     }
-    // Validation finds each of them. An error of the GPU would fail its later tests whatever they cross.
-    for (const auto& failure : test.at("failures")) EXPECT_NE(failure.at("kind"), "runtime") << label;
+    for (const auto& failure : test.at("failures")) {
+      // An error of the GPU would fail its later tests whatever they cross.
+      EXPECT_NE(failure.at("kind"), "runtime") << label;
+      if (has("CPU")) continue;
+      EXPECT_THAT(failure.at("message").get<std::string>(), HasSubstr("host link of GPU 5")) << label;
+    }
     failed += crosses ? 1 : 0;
   }
   EXPECT_GE(failed, 7U);

@@ -2,6 +2,7 @@
 
 #include <sys/prctl.h>
 
+#include <algorithm>
 #include <atomic>
 #include <fstream>
 #include <future>
@@ -146,21 +147,51 @@ TEST_P(Pieces, AWriteIntoAGapIsNamed) {
 
 TEST_P(Pieces, TwoPiecesThatChangePlacesAreCaught) {
   constexpr size_t kCount = 9;
-  // The list of a kernel's pieces is uploaded from host memory, where it can be changed. The job's
-  // constructor makes the first upload, through a staging buffer.
-  std::atomic<int> uploads = 0;
+  // The kernel gets a copy of the list, which is taken from the list's upload.
+  const auto other_list = runtime().allocate_pinned(0, MemoryKind::Pinned, kCount * sizeof(PieceSlots));
+  auto* pieces = reinterpret_cast<PieceSlots*>(other_list->data());
   TamperingRuntime crossing(
-      runtime(), [](KernelCall&) {},
-      [&](const CopyRange* range) {
-        if (range == nullptr || range->bytes != kCount * sizeof(PieceSlots) || ++uploads != 2) return;
-        auto* pieces = static_cast<PieceSlots*>(const_cast<void*>(range->source));
+      runtime(),
+      [&](KernelCall& call) {
+        auto* kernel = std::get_if<PieceKernel>(&call);
+        if (kernel == nullptr || kernel->count != kCount) return;
         std::swap(pieces[2].destination, pieces[5].destination);
+        kernel->pieces = pieces;
+      },
+      [&, copies = 0](const CopyRange* range) mutable {
+        if (range != nullptr && range->bytes == kCount * sizeof(PieceSlots) && ++copies == 2)
+          std::copy_n(static_cast<const PieceSlots*>(range->source), kCount, pieces);
       });
   const TestResult result = run_checked(in_pieces(kPieceGpu, ExecutorKind::Gfx, kPieceGpu, 4 * kKiB, kCount),
                                         settings, cluster(), crossing);
   ASSERT_EQ(result.failures.size(), 1U);
   EXPECT_EQ(result.failures.front().kind, FailureKind::ForeignData);
   EXPECT_THAT(failures_of(result), HasSubstr("2048 of 18432 words differ"));
+}
+
+TEST_P(Pieces, ADamagedListIsNamedAndTheNextTestPasses) {
+  constexpr size_t kCount = 9;
+  const TestSpec test = in_pieces(kPieceGpu, ExecutorKind::Gfx, kPieceGpu, 4 * kKiB, kCount);
+  // The list of a kernel's pieces is uploaded from host memory, where it can be changed. The job's
+  // constructor makes the first upload, through a staging buffer.
+  std::atomic<int> uploads = 0;
+  std::atomic<std::uint32_t> flipped = 0;
+  TamperingRuntime damaging(
+      runtime(), [](KernelCall&) {},
+      [&](const CopyRange* range) {
+        if (range == nullptr || range->bytes != kCount * sizeof(PieceSlots) || ++uploads != 2) return;
+        static_cast<PieceSlots*>(const_cast<void*>(range->source))[2].destination ^= flipped;
+      });
+  SingleProcess process;
+  Engine engine(cluster(), process, &damaging, {});
+  for (const std::uint32_t bit : {1U, 1U << 31}) {
+    uploads = 0;
+    flipped = bit;
+    const TestResult result = engine.run(test, settings);
+    ASSERT_EQ(result.failures.size(), 1U);
+    EXPECT_THAT(failures_of(result), HasSubstr("the list of pieces was damaged on the host link of GPU 0"));
+    EXPECT_EQ(failures_of(engine.run(test, settings)), "");
+  }
 }
 
 TEST_P(Pieces, PageableAndRegisteredMemoryAreCopiedBothWays) {

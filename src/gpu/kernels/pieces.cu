@@ -27,6 +27,7 @@ __global__ void __launch_bounds__(kPieceThreads) piece_kernel(PieceKernel call) 
       const std::uint64_t access = first + i * kPieceThreads;
       if (access >= total) continue;
       const PieceSlots piece = call.pieces[access / per_piece];
+      if (piece.source >= call.slots || piece.destination >= call.slots) continue;
       const std::uint64_t word = access % per_piece * Count;
       words[i] = load_words<Count, false>(call.source + piece.source * call.slot_words + word);
       destinations[i] = call.destination + piece.destination * call.slot_words + word;

@@ -31,6 +31,7 @@ struct Work {
   // Work with pieces copies `bytes` for each, in this order. It has a job of its own, whatever its executor.
   std::vector<PieceSlots> pieces;
   std::uint32_t slot_words = 0;
+  std::uint32_t slots = 1;  // in each buffer
   bool with_storage = false;
 };
 
@@ -139,7 +140,7 @@ struct ItemOutcome {
   PingPongProgress progress;  // a half that gives up says so here, and does not throw
   std::vector<double> lap_us;
   std::vector<double> readings;    // of a probe
-  std::optional<Failure> failure;  // of a probe's own check
+  std::optional<Failure> failure;  // of the executor's own check
   std::optional<StorageMethod> storage;
 };
 

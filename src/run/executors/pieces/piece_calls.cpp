@@ -19,7 +19,8 @@ PieceKernel kernel_for(const Work& work, BufferSet& buffers) {
           .destination = buffers.address_for_gpu(work.destinations[0], work.executor.index),
           .count = work.pieces.size(),
           .piece_words = work.bytes / 4,
-          .slot_words = work.slot_words};
+          .slot_words = work.slot_words,
+          .slots = work.slots};
 }
 
 CopyRange scratch_range(const Work& work, const JobContext& context) {
@@ -94,8 +95,13 @@ PieceCalls calls_by_kernel(const Work& work, const JobContext& context) {
     stream.copy_each(upload);
     stream.launch(call);
   };
+  const auto list_is_intact = [&workspace, on_gpu, sent = work.pieces] {
+    std::vector<PieceSlots> arrived(sent.size());
+    workspace.download(arrived.data(), on_gpu, arrived.size() * sizeof(PieceSlots));
+    return arrived == sent;
+  };
   return {1, [=](GpuStream& stream, std::uint64_t /*step*/) { upload_and_launch(stream, kernel); },
-          [=](GpuStream& stream) { upload_and_launch(stream, on_scratch); }};
+          [=](GpuStream& stream) { upload_and_launch(stream, on_scratch); }, list_is_intact};
 }
 
 }  // namespace xferbench

@@ -16,6 +16,8 @@ struct PieceCalls {
   // Calls of the same kind on scratch memory. A program's thread has its driver in the CPU's caches,
   // and checking the last iteration has pushed it out of ours.
   std::function<void(GpuStream&)> lead_in;
+  // Tells whether the list of pieces reached the GPU unchanged. Empty if the calls upload no list.
+  std::function<bool()> list_is_intact;
 };
 
 PieceCalls calls_by_engine(const Work& work, const JobContext& context);  // of executor D or B

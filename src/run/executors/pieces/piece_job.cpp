@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cstdint>
 #include <deque>
@@ -46,7 +48,8 @@ class PieceJob final : public StreamJob {
       // Works that share a buffer pull its pages to and fro.
       if (copy.pages && works_of_entry[copy.entry] == 1) copy.pages->check_arrival();
       const TimeSpan span{copy.began, host_span(*copy.lane).stop};
-      outcomes.items.push_back({copy.entry, copy.row, span.ms()});
+      outcomes.items.push_back(
+          {.entry = copy.entry, .row = copy.row, .ms = span.ms(), .failure = damage_to_list(copy)});
       rows[copy.row].cover(span);
       copy.lane->stream->release_engine();
     }
@@ -100,6 +103,14 @@ class PieceJob final : public StreamJob {
     pages->prefetch(stream);
     await_stream();
     pages->touch();
+  }
+
+  // The list crosses the host link even if the pieces do not. Validation would blame the route of the pieces.
+  [[nodiscard]] static std::optional<Failure> damage_to_list(const PieceCopy& copy) {
+    if (!copy.calls.list_is_intact || copy.calls.list_is_intact()) return std::nullopt;
+    return Failure{
+        .kind = FailureKind::WrongData,
+        .message = fmt::format("the list of pieces was damaged on the host link of GPU {}", copy.row.index)};
   }
 
   // The calling thread runs beside its host memory, as that of a well-placed program does.
