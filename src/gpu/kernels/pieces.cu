@@ -9,7 +9,7 @@ namespace xferbench {
 namespace device {
 
 constexpr unsigned kPieceThreads = 256;
-constexpr int kPieceDepth = 2;  // accesses in flight in each thread
+constexpr int kPieceDepth = 4;  // accesses in flight in each thread
 constexpr std::uint64_t kPieceTile = std::uint64_t{kPieceThreads} * kPieceDepth;
 
 // The accesses of all pieces are numbered in one sequence, and each block takes a tile of it. So every
