@@ -19,7 +19,7 @@ from measuring import Row, output, report
 
 TARGET = 0.97
 FEWEST_ROUNDS = 7
-DEFAULT_SECONDS = 600
+DEFAULT_SECONDS = 1080
 # The baseline's argument, and ours for the same rows.
 COMMANDS = {size: ["scatter", "--piece-sizes", size] for size in ("4K", "32K", "256K")} | {
     "hostmem": ["hostmem", "--num-cpu-devices", "1"]
